@@ -8,7 +8,6 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy import sparse
-from threadpoolctl import threadpool_limits
 
 from fusion.errors import FusionError
 from fusion.kernels.compiled import compiled
@@ -17,7 +16,7 @@ from fusion.kernels.pruning import from_lists, pruned
 from fusion.kernels.sparse_products import csr_arrays
 from fusion.kernels.tiles import inverse_roots, products, spans, subtract_offsets, unit_diagonal
 from fusion.kernels.vectors import squared_norms
-from fusion.parallel import map_threads
+from fusion.parallel import map_threads, one_thread
 
 # The kernel between two lists of positions.
 Block = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -36,7 +35,7 @@ def leading_directions(matrix: np.ndarray, most: int) -> tuple[np.ndarray, np.nd
     """The largest eigenvalues of a symmetric matrix, as far as float32 tells them from 0, and their vectors."""
     if not np.isfinite(matrix).all():
         raise FusionError("it has values that are not finite. Check the source's values and the kernel's settings.")
-    with threadpool_limits(1):
+    with one_thread():
         values, vectors = np.linalg.eigh(matrix.astype(np.float64))
     kept = np.flatnonzero(values > 1e-5 * abs(values).max())[-most:]
     return values[kept], vectors[:, kept]

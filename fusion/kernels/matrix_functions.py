@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.polynomial import Chebyshev
 from scipy import linalg, sparse
-from threadpoolctl import threadpool_limits
 
 from fusion.kernels.compiled import LANES, add_weighted_rows, aligned_zeros, compiled
 from fusion.kernels.sparse_products import csr_arrays
 from fusion.kernels.tiles import mirror, products, spans
-from fusion.parallel import map_threads
+from fusion.parallel import map_threads, one_thread
 
 Spectral = Callable[[np.ndarray], np.ndarray]
 # The series stops where what is left changes no entry by more than this, relative to the largest value of f.
@@ -43,7 +42,7 @@ def resolvent(laplacian: sparse.csr_array, top: float, beta: float) -> np.ndarra
         return series
     shifted = _dense(sparse.eye_array(laplacian.shape[0]) + beta * laplacian, top, function)
     # The number of BLAS threads would change the rounding.
-    with threadpool_limits(1):
+    with one_thread():
         factor, _ = linalg.cho_factor(shifted, overwrite_a=True, check_finite=False)
         inverse, _ = linalg.get_lapack_funcs("potri", (factor,))(factor, overwrite_c=True)
     return mirror(inverse.T.astype(np.float32, copy=False))

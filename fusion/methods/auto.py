@@ -14,12 +14,12 @@ from fusion.methods.auto_model import AutoModel, Views
 from fusion.methods.base import KernelClassifier
 from fusion.methods.consensus import consensus_of
 from fusion.methods.evidence import Evidence, View, standardized
+from fusion.parallel import map_exactly, one_thread
 from fusion.solvers.conjugate import solve_low_rank
-from fusion.solvers.held_out import InvertedRidge, map_exactly, whole_groups
+from fusion.solvers.held_out import InvertedRidge, whole_groups
 from fusion.solvers.perceptron import Perceptron
 from fusion.solvers.ranking_weights import INTERCEPT_VARIANCE, PENALTY, Block, learn_weights
 from fusion.solvers.ridge import with_intercept
-from fusion.solvers.threads import one_thread
 
 # Weights are learned on a few blocks of proteins and a sample of the terms, so their cost does not grow with a study.
 BLOCK_SIZE = 1250

@@ -12,10 +12,10 @@ from fusion.methods.consensus import consensus_of
 from fusion.methods.kernel_kmeans import KernelKMeans
 from fusion.methods.kinds import KernelClusterer, KernelRegressor, standardise
 from fusion.methods.ridge_kinds import RidgeOneClass
+from fusion.parallel import one_thread
 from fusion.solvers.gaussian_process import LOG_SIGNAL, fit_covariance
 from fusion.solvers.gram import Stack
 from fusion.solvers.ridge import factorize, solve
-from fusion.solvers.threads import one_thread
 
 # The marginal likelihood treats blocks of this many proteins as independent, so its cost grows only linearly.
 BLOCK_SIZE = 1250

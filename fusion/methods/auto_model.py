@@ -10,7 +10,8 @@ from fusion.errors import FusionError
 from fusion.kernels.tiles import spans
 from fusion.methods.evidence import Evidence, View
 from fusion.methods.hierarchy import lift_ancestors
-from fusion.solvers.held_out import BAND, map_exactly
+from fusion.parallel import map_exactly
+from fusion.solvers.held_out import BAND
 from fusion.solvers.perceptron import Perceptron
 
 # Each source's view of a band of the proteins to be scored.

@@ -8,11 +8,10 @@ import numpy as np
 from fusion.errors import FusionError
 from fusion.kernels.tiles import fill, spans
 from fusion.methods.svm_base import SVMExpansion, report
-from fusion.parallel import map_threads
+from fusion.parallel import map_threads, one_thread
 from fusion.solvers.gram import Gram
 from fusion.solvers.losses import Dual
 from fusion.solvers.svm import solve_svms
-from fusion.solvers.threads import one_thread
 
 # A kernel's float32 block at some rows and columns of the kernel set.
 Block = Callable[[np.ndarray, np.ndarray], np.ndarray]

@@ -10,12 +10,11 @@ from fusion.kernels.kernel_set import KernelMatrix, KernelSet
 from fusion.kernels.tiles import centring_offsets, fill, products
 from fusion.kernels.vectors import gaussian_tiles
 from fusion.methods.svm_base import SVMClassifier, check_choice, report
-from fusion.parallel import map_threads
+from fusion.parallel import map_threads, one_thread
 from fusion.solvers.factored import solve_factored
 from fusion.solvers.gram import Gram, Stack
 from fusion.solvers.losses import Dual
 from fusion.solvers.svm import MAX_STEPS, Solution, solve_svms
-from fusion.solvers.threads import one_thread
 
 
 class Expanded(SVMClassifier):

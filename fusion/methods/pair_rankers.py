@@ -14,10 +14,10 @@ from fusion.kernels.tiles import inverse_roots, spans
 from fusion.methods.auto_kinds import Widened
 from fusion.methods.kinds import KernelEstimator
 from fusion.methods.svm_base import check_positive
+from fusion.parallel import one_thread
 from fusion.solvers.logistic import logistic_fit
 from fusion.solvers.pair_ridge import PairRidge, adjacency
 from fusion.solvers.pair_samples import pair_keys, split_pairs, with_negatives
-from fusion.solvers.threads import one_thread
 
 # Given the rows of some proteins, it gives what gives their block with any others: ... × others × those proteins.
 Blocks = Callable[[np.ndarray], Callable[[np.ndarray], np.ndarray]]

@@ -9,8 +9,8 @@ from scipy.linalg import eigh
 from fusion.kernels.kernel_set import KernelSet
 from fusion.kernels.tiles import centring_offsets, inverse_roots
 from fusion.kernels.vectors import decay, spaced_rows, squared_norms
+from fusion.parallel import one_thread
 from fusion.solvers.gram import Stack
-from fusion.solvers.threads import one_thread
 
 LANDMARKS = 400
 # Axes with less than this share of the first one's variance are rounding error.

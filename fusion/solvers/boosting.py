@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from fusion.parallel import map_threads
+from fusion.parallel import map_threads, one_thread
 from fusion.solvers.library import Library, largest
-from fusion.solvers.threads import one_thread
 
 # One pass over the library shortlists this many columns for each target, which serve for this many rounds.
 SHORTLIST, ROUNDS_PER_PASS = 256, 250

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import eigh
 
+from fusion.parallel import one_thread
 from fusion.solvers.gram import Stack
 from fusion.solvers.norm_ball import NormBall
 from fusion.solvers.target_alignment import inner_products
-from fusion.solvers.threads import one_thread
 
 # Further vectors that speed the leading ones' convergence.
 SPARE_VECTORS = 10

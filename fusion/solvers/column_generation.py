@@ -11,13 +11,12 @@ import numpy as np
 from scipy.optimize import linprog, minimize_scalar
 
 from fusion.errors import FusionError
-from fusion.parallel import map_threads
+from fusion.parallel import map_threads, one_thread
 from fusion.solvers.factored import solve_factored
 from fusion.solvers.library import Library, largest
 from fusion.solvers.losses import Dual
 from fusion.solvers.primal import primal_loss
 from fusion.solvers.svm import relative_gap
-from fusion.solvers.threads import one_thread
 
 # A round of pricing may add this many columns to a QP, or double them. An LP takes a quarter as many.
 LEAST_ADDED = 256

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.linalg import blas, eigh_tridiagonal, lapack
 
 from fusion.errors import FusionError
+from fusion.parallel import one_thread
 from fusion.solvers.gram import Stack
-from fusion.solvers.threads import one_thread
 
 # An eigenvalue above −ROUNDING·‖K‖_F is zero, to the precision of float32.
 ROUNDING = 2 * float(np.finfo(np.float32).eps)

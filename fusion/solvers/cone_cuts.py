@@ -10,11 +10,10 @@ import numpy as np
 from scipy.linalg import eigh, lapack, qr
 from scipy.optimize import linprog
 
-from fusion.parallel import map_threads
+from fusion.parallel import map_threads, one_thread
 from fusion.solvers.cone import NEW_VECTORS, Cone
 from fusion.solvers.mkl import Learned, Machines, learn_weights
 from fusion.solvers.newton import Model, Newton
-from fusion.solvers.threads import one_thread
 
 # No kernel carries more than this multiple of the trace: beyond it, a difference of float32 kernels is mostly noise.
 MOST_SHARE = 100.0

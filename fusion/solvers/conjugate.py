@@ -8,9 +8,8 @@ from fusion.errors import FusionError
 from fusion.kernels.factors import Factors
 from fusion.kernels.sparse_products import row_squares, sparse_times
 from fusion.kernels.tiles import spans
-from fusion.solvers.held_out import map_exactly
+from fusion.parallel import map_exactly, one_thread
 from fusion.solvers.ridge import factorize, solve
-from fusion.solvers.threads import one_thread
 
 # Residuals are in the targets' units, so this is about the error of a score beside the labels' spread.
 TOLERANCE = 3e-3

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from fusion.parallel import one_thread
 from fusion.solvers.losses import Dual
 from fusion.solvers.svm import MAX_STEPS, Solution, pressures, solve_part
-from fusion.solvers.threads import one_thread
 
 WORKING_SET = 512
 

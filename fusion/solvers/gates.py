@@ -7,9 +7,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fusion.parallel import map_threads
+from fusion.parallel import map_threads, one_thread
 from fusion.solvers.gram import Stack
-from fusion.solvers.threads import one_thread
 
 BAND = 64
 

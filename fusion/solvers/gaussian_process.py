@@ -8,9 +8,8 @@ from scipy.linalg import lapack
 from scipy.optimize import minimize
 
 from fusion.errors import FusionError
-from fusion.parallel import map_threads
+from fusion.parallel import map_threads, one_thread
 from fusion.solvers.ridge import factorize, solve
-from fusion.solvers.threads import one_thread
 
 # Limits on the logarithms of variances, for targets of variance 1. They keep a float32 Cholesky factor sound.
 LOG_NOISE, LOG_SIGNAL = (-7.0, 3.0), (-14.0, 3.0)

@@ -7,9 +7,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fusion.parallel import map_threads, thread_count
+from fusion.parallel import map_threads, one_thread, thread_count
 from fusion.solvers import svm_loops
-from fusion.solvers.threads import one_thread
 
 # The most that one Gram keeps of combined rows: all of them for 23,000 samples.
 STORE_BYTES = 2**31

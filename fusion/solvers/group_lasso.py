@@ -9,13 +9,13 @@ from dataclasses import replace
 import numpy as np
 
 from fusion.errors import FusionError
+from fusion.parallel import one_thread
 from fusion.solvers.gram import Gram, Stack
 from fusion.solvers.mkl import Learned, Machines, Point, learn_weights
 from fusion.solvers.newton import Newton
 from fusion.solvers.norm_ball import NormBall
 from fusion.solvers.ridge import factorize, solve
 from fusion.solvers.svm import Solution, relative_gap
-from fusion.solvers.threads import one_thread
 
 MOST_GAP = 1e-3
 

@@ -4,29 +4,17 @@ With P = (K + λI)⁻¹ and coefficients A = P·Y, leaving out the group g gives
 and changes the coefficients to A − P[:, g]·E_g.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 from scipy.linalg import lapack
-from threadpoolctl import threadpool_limits
 
 from fusion.kernels.tiles import mirror, products
-from fusion.parallel import map_threads
+from fusion.parallel import one_thread
 from fusion.solvers.ridge import factorize
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 BAND = 256
-
-
-def map_exactly(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """``map_threads``, but a lone item is not left to BLAS's threads, whose number changes its rounding."""
-    if len(items) > 1:
-        return map_threads(function, items)
-    with threadpool_limits(1):
-        return [function(item) for item in items]
 
 
 def whole_groups(groups: np.ndarray, size: int = BAND) -> list[slice]:
@@ -56,7 +44,7 @@ class InvertedRidge:
     """Ridge solved by an explicit inverse, which overwrites the float32 ``kernel``."""
 
     def __init__(self, kernel: np.ndarray, penalty: float, targets: np.ndarray) -> None:
-        with threadpool_limits(1):
+        with one_thread():
             inverse, _ = lapack.spotri(factorize(kernel, penalty), lower=True, overwrite_c=True)
         self.precision = mirror(inverse).T
         self.coefficients = products(self.precision, targets.T)

@@ -11,8 +11,8 @@ import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import nnls
 
+from fusion.parallel import one_thread
 from fusion.solvers.mkl import Learned, Machines, Point
-from fusion.solvers.threads import one_thread
 
 # Pairs that the chosen ones span to within this share of their squared norm add nothing.
 SPANNED = 1e-5

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from fusion.parallel import map_threads
+from fusion.parallel import map_threads, one_thread
 from fusion.solvers.gram import CHUNK_ROWS, Stack
-from fusion.solvers.threads import one_thread
 
 
 class Library:

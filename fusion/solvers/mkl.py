@@ -10,11 +10,10 @@ from typing import Protocol
 import numpy as np
 from scipy.linalg import lapack
 
-from fusion.parallel import map_threads
+from fusion.parallel import map_threads, one_thread
 from fusion.solvers.gram import Gram, Stack
 from fusion.solvers.losses import Dual
 from fusion.solvers.svm import Solution, relative_gap, solve_svms
-from fusion.solvers.threads import one_thread
 
 # Added to the free support vectors' kernel, relative to its diagonal, since it may be singular.
 RIDGE = 1e-4

@@ -8,7 +8,7 @@ C = U·[UᵀBU / (ΛᵢΛⱼ + λ)]·Uᵀ, so nothing larger than K is formed. A
 import numpy as np
 from scipy import linalg, sparse
 
-from fusion.solvers.threads import one_thread
+from fusion.parallel import one_thread
 
 # Beyond this many nodes only the leading directions are kept. The penalty all but removes the others.
 MOST_EXACT = 3000

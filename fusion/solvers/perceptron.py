@@ -5,7 +5,8 @@ from typing import Self
 
 import numpy as np
 from scipy.special import expit
-from threadpoolctl import threadpool_limits
+
+from fusion.parallel import one_thread
 
 HIDDEN = 32
 BATCH = 512
@@ -69,7 +70,7 @@ class Perceptron:
         inputs = model._standardized(features)
         momentum, energy = np.zeros_like(parameters), np.zeros_like(parameters)
         steps = int(np.clip(MOST_EPOCHS * count / BATCH, FEWEST_STEPS, STEPS))
-        with threadpool_limits(1):
+        with one_thread():
             for step in range(1, steps + 1):
                 batch = random.integers(count, size=BATCH)
                 gradient = model._gradient(inputs.take(batch, axis=0), truth[batch], offsets[batch])

@@ -13,10 +13,10 @@ import numpy as np
 from scipy import sparse
 
 from fusion.errors import FusionError
+from fusion.parallel import one_thread
 from fusion.solvers.mkl import Learned, Machines, Point, learn_weights
 from fusion.solvers.norm_ball import NormBall
 from fusion.solvers.svm import relative_gap
-from fusion.solvers.threads import one_thread
 
 # The limit of the full programme, in operations of one interior-point step.
 MOST_WORK = 3e10

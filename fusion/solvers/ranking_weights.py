@@ -7,7 +7,8 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, logit
 
-from fusion.solvers.held_out import InvertedRidge, LeftOut, map_exactly, whole_groups
+from fusion.parallel import map_exactly
+from fusion.solvers.held_out import InvertedRidge, LeftOut, whole_groups
 
 # The weights' sum is free, so fixing the penalty loses nothing.
 PENALTY = 0.4

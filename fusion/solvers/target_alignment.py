@@ -6,12 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import nnls
 
-from fusion.parallel import map_threads
+from fusion.parallel import map_threads, one_thread
 from fusion.solvers.cone_cuts import Cuts
 from fusion.solvers.gram import Stack
 from fusion.solvers.newton import Model
 from fusion.solvers.qcqp import root
-from fusion.solvers.threads import one_thread
 
 CHUNK_ENTRIES = 2**21
 
