@@ -36,8 +36,8 @@ METHODS = {
 REGRESSORS = {
     "auto": ("auto_kinds", "AutoRegressor"),
     "ridge": ("ridge_kinds", "RidgeRegressor"),
-    "sum": ("sum_kinds", "SumRegressor"),
-    "weighted-sum": ("weighted_sum_kinds", "WeightedSumRegressor"),
+    "sum": ("sum", "SumRegressor"),
+    "weighted-sum": ("weighted_sum", "WeightedSumRegressor"),
     "silp": ("silp", "SILPRegressor"),
     "simple-mkl": ("simple_mkl", "SimpleMKLRegressor"),
     "group-lasso": ("group_lasso", "GroupLassoRegressor"),
@@ -50,8 +50,8 @@ REGRESSORS = {
 ONE_CLASS = {
     "auto": ("auto_kinds", "AutoOneClass"),
     "ridge": ("ridge_kinds", "RidgeOneClass"),
-    "sum": ("sum_kinds", "SumOneClass"),
-    "weighted-sum": ("weighted_sum_kinds", "WeightedSumOneClass"),
+    "sum": ("sum", "SumOneClass"),
+    "weighted-sum": ("weighted_sum", "WeightedSumOneClass"),
     "silp": ("silp", "SILPOneClass"),
     "simple-mkl": ("simple_mkl", "SimpleMKLOneClass"),
     "hyperkernel": ("hyperkernel", "HyperkernelOneClass"),

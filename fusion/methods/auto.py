@@ -14,6 +14,7 @@ from fusion.methods.auto_model import AutoModel, Views
 from fusion.methods.base import KernelClassifier
 from fusion.methods.consensus import consensus_of
 from fusion.methods.evidence import Evidence, View, standardized
+from fusion.methods.keys import Seed, keyed
 from fusion.parallel import map_exactly, one_thread
 from fusion.solvers.conjugate import solve_low_rank
 from fusion.solvers.held_out import InvertedRidge, whole_groups
@@ -36,6 +37,7 @@ INNER_FOLDS = 6
 Pairs = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
+@keyed
 class Auto(KernelClassifier):
     """Calibrated probabilities with nothing to tune. ``docs/auto.md`` describes the steps.
 
@@ -43,13 +45,15 @@ class Auto(KernelClassifier):
     After ``fit``, ``weights_`` sums to 1 and ``model_`` is the fitted state.
     """
 
-    def __init__(self, kernels: KernelSet, consensus: bool = True, random_state: int = 0) -> None:
-        self.kernels = kernels
-        self.consensus = consensus
-        self.random_state = random_state
+    consensus: bool = True
+    random_state: Seed = 0
 
     def fit(
-        self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None, hierarchy: np.ndarray | None = None
+        self,
+        X: ArrayLike,
+        y: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        hierarchy: np.ndarray | None = None,
     ) -> Self:
         """``groups`` has each protein's homology group, and ``hierarchy`` the closed (term, ancestor) pairs."""
         rows, labels = self._encode(X, y)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from fusion.kernels.kernel_set import KernelSet
 from fusion.methods.auto import unit_factor
 from fusion.methods.consensus import consensus_of
 from fusion.methods.kernel_kmeans import KernelKMeans
+from fusion.methods.keys import keyed
 from fusion.methods.kinds import KernelClusterer, KernelRegressor, standardise
 from fusion.methods.ridge_kinds import RidgeOneClass
 from fusion.parallel import one_thread
@@ -48,6 +49,7 @@ class Widened:
         return shares / shares.sum()
 
 
+@keyed
 class AutoRegressor(KernelRegressor):
     """A Gaussian process. Its kernel weights and its noise, which all targets share, maximise the marginal likelihood.
 
@@ -55,11 +57,9 @@ class AutoRegressor(KernelRegressor):
     After ``fit``, ``noise_`` is the part of a target's variance that the kernels leave unexplained.
     """
 
-    def __init__(self, kernels: KernelSet, consensus: bool = True) -> None:
-        self.kernels = kernels
-        self.consensus = consensus
+    consensus: bool = True
 
-    def _fit(self, rows: np.ndarray, values: np.ndarray, **context: Any) -> None:
+    def _fit(self, rows: np.ndarray, values: np.ndarray) -> None:
         widened = Widened.of(self.kernels, self.consensus)
         stack, units = Stack(widened.kernels.matrices), widened.units()
         targets, self.intercept_, spreads = standardise(values)
@@ -88,33 +88,27 @@ class AutoRegressor(KernelRegressor):
         return stack.expand(self._factors, self.dual_coef_, self.rows_, rows, np.float64).T + self.intercept_
 
 
+@keyed
 class AutoOneClass(RidgeOneClass):
     """``RidgeOneClass`` with the consensus, at equal variances. A seed list is too short to learn weights."""
 
-    def __init__(self, kernels: KernelSet, penalty: float = 3.0, consensus: bool = True) -> None:
-        super().__init__(kernels, penalty)
-        self.consensus = consensus
+    consensus: bool = True
 
-    def _fit(self, rows: np.ndarray) -> None:
+    def _fit(self, rows: np.ndarray, labels: np.ndarray) -> None:
         widened = Widened.of(self.kernels, self.consensus)
         self._rank(widened.kernels, widened.units(), rows)
         self.weights_ = widened.credit(np.ones(len(widened.kernels)))
 
 
+@keyed
 class AutoClusterer(KernelClusterer):
     """``KernelKMeans`` with the consensus."""
 
-    def __init__(
-        self, kernels: KernelSet, n_clusters: int = 8, consensus: bool = True, random_state: int | None = 0
-    ) -> None:
-        self.kernels = kernels
-        self.n_clusters = n_clusters
-        self.consensus = consensus
-        self.random_state = random_state
+    consensus: bool = True
 
     def _cluster(self, rows: np.ndarray) -> np.ndarray:
         widened = Widened.of(self.kernels, self.consensus)
-        model = KernelKMeans(widened.kernels, self.n_clusters, random_state=self.random_state)
+        model = KernelKMeans(widened.kernels, n_clusters=self.n_clusters, random_state=self.random_state)
         labels = model._cluster(rows)
         self.weights_, self.embedding_ = widened.credit(model.weights_), model.embedding_
         return labels

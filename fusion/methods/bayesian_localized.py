@@ -1,17 +1,15 @@
 """Bayesian localized multiple kernel learning, after Christoudias, Urtasun and Darrell."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 from sklearn.cluster import KMeans
 
-from fusion.kernels.kernel_set import KernelSet
-from fusion.methods.kinds import standardise
+from fusion.methods.keys import Count, Positive, Seed, keyed
+from fusion.methods.kinds import as_numbers, standardise
 from fusion.methods.local import GatedClassifier
 from fusion.methods.space import Space, source_weights
 from fusion.methods.sum import balanced_weights
-from fusion.methods.svm_base import check_positive
 from fusion.solvers.cluster_gates import ClusterGates
 from fusion.solvers.gates import gated_matrix
 from fusion.solvers.gaussian_process import LOG_SIGNAL, fit_covariance, posterior
@@ -20,6 +18,7 @@ from fusion.solvers.gram import Stack
 DIMENSIONS, LARGEST_FACTOR, LEVEL_SPREAD = 16, 4.0, 2.0
 
 
+@keyed
 class BayesianLocalized(GatedClassifier):
     """Gaussian process regression of the labels, with the covariance Σ_k (G_k·G_kᵀ)∘K_k + noise·I.
 
@@ -33,30 +32,15 @@ class BayesianLocalized(GatedClassifier):
     into independent blocks of at most ``max_samples``. Predictions use the whole covariance.
     """
 
-    def __init__(
-        self,
-        kernels: KernelSet,
-        clusters: int = 6,
-        rank: int = 1,
-        spread: float = 0.25,
-        max_samples: int = 1200,
-        max_iter: int = 20,
-        random_state: int | None = 0,
-    ) -> None:
-        self.kernels = kernels
-        self.clusters = clusters
-        self.rank = rank
-        self.spread = spread
-        self.max_samples = max_samples
-        self.max_iter = max_iter
-        self.random_state = random_state
+    clusters: Count = 6
+    rank: Count = 1
+    spread: Positive = 0.25
+    max_samples: Count = 1200
+    max_iter: Count = 20
+    random_state: Seed = 0
 
-    def _fit(self, rows: np.ndarray, labels: np.ndarray, **context: Any) -> None:
-        check_positive(
-            True, clusters=self.clusters, rank=self.rank, max_samples=self.max_samples, max_iter=self.max_iter
-        )
-        check_positive(spread=self.spread)
-        targets, self.intercept_, units = standardise(np.where(labels, 1.0, -1.0))
+    def _fit(self, rows: np.ndarray, labels: np.ndarray) -> None:
+        targets, self.intercept_, units = standardise(as_numbers(labels))
         stack, weights = Stack(self.kernels.matrices), balanced_weights(self.kernels)
         found = {source: self._cluster(rows, part) for source, part in source_weights(self.kernels, weights).items()}
         clusters = np.array([found[source] for source in self.kernels.sources])

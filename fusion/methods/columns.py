@@ -2,21 +2,22 @@
 
 import numpy as np
 
-from fusion.kernels.kernel_set import KernelSet
-from fusion.methods.starting import starting_weights
+from fusion.methods.base import KernelPredictor
+from fusion.methods.keys import keyed
+from fusion.methods.starting import Start, starting_weights
 from fusion.solvers.gram import Stack
 from fusion.solvers.library import Library
 
 
-class ColumnModel:
+@keyed
+class ColumnModel(KernelPredictor):
     """After ``fit``, ``coef_`` is terms × (m·n), kernel by kernel, over the columns of ``library_``.
 
     Columns are scaled by their kernel's ``starting_weights``.
     ``weights_`` has each kernel's share of a term's absolute coefficients.
     """
 
-    kernels: KernelSet
-    weights: str
+    weights: Start = "learned"
 
     def _open_library(self, rows: np.ndarray, targets: np.ndarray) -> Library:
         weights = starting_weights(self.kernels, self.weights, rows, targets)

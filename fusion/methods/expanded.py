@@ -1,7 +1,7 @@
 """The expanded kernel matrix: one copy of each protein for each kernel."""
 
 from itertools import combinations
-from typing import Any
+from typing import Literal
 
 import numpy as np
 from scipy.linalg import eigh
@@ -9,7 +9,8 @@ from scipy.linalg import eigh
 from fusion.kernels.kernel_set import KernelMatrix, KernelSet
 from fusion.kernels.tiles import centring_offsets, fill, products
 from fusion.kernels.vectors import gaussian_tiles
-from fusion.methods.svm_base import SVMClassifier, check_choice, report
+from fusion.methods.keys import Count, keyed
+from fusion.methods.svm_base import SVMClassifier, report
 from fusion.parallel import map_threads, one_thread
 from fusion.solvers.factored import solve_factored
 from fusion.solvers.gram import Gram, Stack
@@ -17,6 +18,7 @@ from fusion.solvers.losses import Dual
 from fusion.solvers.svm import MAX_STEPS, Solution, solve_svms
 
 
+@keyed
 class Expanded(SVMClassifier):
     """An SVM for each term on the (m·n)² matrix with the kernels on its diagonal. It is never built.
 
@@ -25,24 +27,10 @@ class Expanded(SVMClassifier):
     copies, and ``dual_coef_`` is terms × (m·n), kernel by kernel. ``weights_`` is each kernel's importance.
     """
 
-    def __init__(
-        self,
-        kernels: KernelSet,
-        C: float = 1.0,
-        cross: str = "gaussian",
-        class_weight: str | None = None,
-        tol: float = 1e-3,
-        max_iter: int = MAX_STEPS,
-    ) -> None:
-        self.kernels = kernels
-        self.C = C
-        self.cross = cross
-        self.class_weight = class_weight
-        self.tol = tol
-        self.max_iter = max_iter
+    cross: Literal["gaussian", "roots"] = "gaussian"
+    max_iter: Count = MAX_STEPS
 
-    def _fit(self, rows: np.ndarray, labels: np.ndarray, **context: Any) -> None:
-        check_choice("cross", self.cross, ["gaussian", "roots"])
+    def _fit(self, rows: np.ndarray, labels: np.ndarray) -> None:
         m = len(self.kernels)
         duals = self._duals(np.tile(labels, (m, 1)))
         if self.cross == "roots":

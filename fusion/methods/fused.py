@@ -18,11 +18,11 @@ from fusion.kernels.tiles import spans
 from fusion.methods.auto import Auto
 from fusion.methods.auto_kinds import AutoRegressor
 from fusion.methods.ridge import Ridge
-from fusion.methods.svm_base import SVMExpansion
+from fusion.methods.svm_base import Expansion
 from fusion.methods.svm_losses import PairwiseClassifier
 
 # Ways of scoring that read nothing but the kernels between a protein and the training proteins.
-INDUCTIVE = {each._scores for each in (SVMExpansion, PairwiseClassifier, Ridge, Auto, AutoRegressor)}
+INDUCTIVE = {each._scores for each in (Expansion, PairwiseClassifier, Ridge, Auto, AutoRegressor)}
 BAND = 512
 
 

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
-from fusion.kernels.kernel_set import KernelSet
 from fusion.methods.base import KernelClassifier
-from fusion.methods.kinds import KernelRegressor, check_not_negative, mean_diagonal, standardise
-from fusion.methods.svm_base import SVMExpansion, check_positive, report
+from fusion.methods.keys import Count, NotNegative, Positive, keyed
+from fusion.methods.kinds import KernelRegressor, as_numbers, mean_diagonal, standardise
+from fusion.methods.svm_base import Expansion, report
 from fusion.solvers.gram import Stack
 from fusion.solvers.group_lasso import adaptive_scales, learn_groups
 
@@ -24,7 +24,8 @@ class Path:
     models: list[Any]
 
 
-class GroupPenalty(SVMExpansion):
+@keyed
+class GroupPenalty(Expansion):
     """Minimises ½ ‖Y − Σ_k f_k − b‖² + ½ penalty·(Σ_k d_k‖f_k‖)², where f_k lies in kernel k's space.
 
     That is the fit with the penalty λ·Σ_k d_k‖f_k‖ at λ = ``block_penalty_``. All columns of Y use the same kernels.
@@ -32,20 +33,13 @@ class GroupPenalty(SVMExpansion):
     that the least is 1. After ``fit``, ``norms_`` holds each ‖f_k‖ and ``costs_`` each d_k.
     """
 
-    def __init__(
-        self, kernels: KernelSet, penalty: float = 1.0, adaptive: float = 0.0, tol: float = 1e-4, max_iter: int = 200
-    ) -> None:
-        self.kernels = kernels
-        self.penalty = penalty
-        self.adaptive = adaptive
-        self.tol = tol
-        self.max_iter = max_iter
+    penalty: Positive = 1.0
+    adaptive: NotNegative = 0.0
+    tol: Positive = 1e-4
+    max_iter: Count = 200
 
-    def _fit_groups(self, rows: np.ndarray, targets: np.ndarray) -> None:
-        check_positive(penalty=self.penalty, tol=self.tol)
-        check_positive(True, max_iter=self.max_iter)
-        check_not_negative(adaptive=self.adaptive)
-        stack, scales = Stack(self.kernels.matrices), np.ones(len(self.kernels))
+    def _fit(self, rows: np.ndarray, targets: np.ndarray) -> None:
+        stack, scales, targets = Stack(self.kernels.matrices), np.ones(len(self.kernels)), as_numbers(targets)
         if self.adaptive:
             scales = adaptive_scales(stack, rows, targets, self.penalty, self.adaptive)
         learned, self.norms_ = learn_groups(stack, rows, targets, self.penalty, scales, self.tol, self.max_iter)
@@ -69,15 +63,12 @@ class GroupPenalty(SVMExpansion):
 class GroupLasso(GroupPenalty, KernelClassifier):
     """Least squares on labels of ±1, with a penalty that drops whole kernels."""
 
-    def _fit(self, rows: np.ndarray, labels: np.ndarray, **context: Any) -> None:
-        self._fit_groups(rows, np.where(labels, 1.0, -1.0))
-
 
 class GroupLassoRegressor(GroupPenalty, KernelRegressor):
     """Least squares with a penalty that drops whole kernels. Several targets are first brought to one variance."""
 
-    def _fit(self, rows: np.ndarray, values: np.ndarray, **context: Any) -> None:
+    def _fit(self, rows: np.ndarray, values: np.ndarray) -> None:
         units = standardise(values)[2] if values.shape[1] > 1 else np.ones(1)
-        self._fit_groups(rows, values / units)
+        super()._fit(rows, values / units)
         self.dual_coef_ *= units[:, None]
         self.intercept_ *= units

@@ -1,18 +1,19 @@
 """Learning the kernel in a hyper-RKHS, after Ong, Smola and Williamson."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from dataclasses import field
+from typing import Annotated
 
 import numpy as np
 
 from fusion.errors import FusionError
-from fusion.kernels.kernel_set import KernelSet
 from fusion.kernels.tiles import spans
 from fusion.kernels.vectors import spaced_rows
 from fusion.methods.derived import Block, DerivedKernel
+from fusion.methods.keys import Count, Number, Positive, keyed
 from fusion.methods.space import Space, gaussian, source_weights
-from fusion.methods.starting import starting_weights
-from fusion.methods.svm_base import SVMClassifier, check_positive, report
+from fusion.methods.starting import Start, starting_weights
+from fusion.methods.svm_base import SVMClassifier, report
 from fusion.methods.svm_losses import SVMOneClass, SVMRegressor
 from fusion.solvers.hyperkernel import hyper_gram, learn_in_span, spanning_pairs, unit_harmonic
 from fusion.solvers.losses import Dual
@@ -25,6 +26,7 @@ FEATURE_WIDTH = 0.25
 MOST_FACTORS, MOST_BYTES = 64, 2**32
 
 
+@keyed
 class LearnedKernel(DerivedKernel):
     """k = Σ β_ij h((x_i, x_j), ·), with the β ≥ 0 that minimises the SVMs' regularised risk plus (λ/2)‖k‖².
 
@@ -41,19 +43,17 @@ class LearnedKernel(DerivedKernel):
     them all), and β is learned on at most ``max_samples`` proteins, by Newton steps between SVM fits, not as an SDP.
     """
 
-    penalty: float
-    harmonic: float
-    width: float
-    rank: int | None
-    per_feature: bool
-    weights: str
-    max_samples: int
+    penalty: Positive = 1.0
+    harmonic: Annotated[float, Number(above=0, below=1)] = 0.6
+    width: Positive = 1.0
+    rank: Count | None = 24
+    per_feature: bool = False
+    max_samples: Count = 1500
+    max_iter: Count = 50
+    # A key only where there are labels to learn from.
+    weights: Start = field(default="sum", init=False)
 
-    def _fit_kernel(self, rows: np.ndarray, targets: np.ndarray) -> None:
-        check_positive(penalty=self.penalty, harmonic=self.harmonic, width=self.width)
-        check_positive(True, rank=1 if self.rank is None else self.rank, max_samples=self.max_samples)
-        if self.harmonic >= 1:
-            raise FusionError(f"harmonic must be below 1, not {self.harmonic}.")
+    def _fit(self, rows: np.ndarray, targets: np.ndarray) -> None:
         owners = self._find_factors(starting_weights(self.kernels, self.weights, rows, targets))
         few = spaced_rows(rows, CANDIDATES)
         candidates = np.transpose([g[np.triu_indices(len(few))] for g in self._similarities(few, few)]).astype(float)
@@ -105,105 +105,20 @@ class LearnedKernel(DerivedKernel):
         return np.tensordot(self.coef_.astype(np.float32), basis, 1)
 
 
+@keyed
 class Hyperkernel(LearnedKernel, SVMClassifier):
     """An SVM for each term on one ``LearnedKernel``."""
 
-    def __init__(
-        self,
-        kernels: KernelSet,
-        C: float = 1.0,
-        penalty: float = 1.0,
-        harmonic: float = 0.6,
-        width: float = 1.0,
-        rank: int | None = 24,
-        per_feature: bool = False,
-        max_samples: int = 1500,
-        class_weight: str | None = None,
-        weights: str = "learned",
-        tol: float = 1e-3,
-        max_iter: int = 50,
-    ) -> None:
-        self.kernels = kernels
-        self.C = C
-        self.penalty = penalty
-        self.harmonic = harmonic
-        self.width = width
-        self.rank = rank
-        self.per_feature = per_feature
-        self.max_samples = max_samples
-        self.class_weight = class_weight
-        self.weights = weights
-        self.tol = tol
-        self.max_iter = max_iter
-
-    def _fit(self, rows: np.ndarray, labels: np.ndarray, **context: Any) -> None:
-        self._fit_kernel(rows, labels)
+    weights: Start = "learned"
 
 
+@keyed
 class HyperkernelRegressor(LearnedKernel, SVMRegressor):
     """Support vector regression of each target on one ``LearnedKernel``."""
 
-    def __init__(
-        self,
-        kernels: KernelSet,
-        C: float = 1.0,
-        penalty: float = 1.0,
-        harmonic: float = 0.6,
-        width: float = 1.0,
-        rank: int | None = 24,
-        per_feature: bool = False,
-        max_samples: int = 1500,
-        epsilon: float = 0.1,
-        standardize: bool = True,
-        weights: str = "learned",
-        tol: float = 1e-3,
-        max_iter: int = 50,
-    ) -> None:
-        self.kernels = kernels
-        self.C = C
-        self.penalty = penalty
-        self.harmonic = harmonic
-        self.width = width
-        self.rank = rank
-        self.per_feature = per_feature
-        self.max_samples = max_samples
-        self.epsilon, self.standardize = epsilon, standardize
-        self.weights = weights
-        self.tol = tol
-        self.max_iter = max_iter
-
-    def _fit(self, rows: np.ndarray, values: np.ndarray, **context: Any) -> None:
-        self._fit_kernel(rows, values)
+    weights: Start = "learned"
 
 
+@keyed
 class HyperkernelOneClass(LearnedKernel, SVMOneClass):
     """A one-class SVM on a ``LearnedKernel``."""
-
-    weights = "sum"
-
-    def __init__(
-        self,
-        kernels: KernelSet,
-        nu: float = 0.5,
-        penalty: float = 1.0,
-        harmonic: float = 0.6,
-        width: float = 1.0,
-        rank: int | None = 24,
-        per_feature: bool = False,
-        max_samples: int = 1500,
-        tol: float = 1e-3,
-        max_iter: int = 50,
-    ) -> None:
-        self.kernels = kernels
-        self.nu = nu
-        self.penalty = penalty
-        self.harmonic = harmonic
-        self.width = width
-        self.rank = rank
-        self.per_feature = per_feature
-        self.max_samples = max_samples
-        self.tol = tol
-        self.max_iter = max_iter
-
-    def _fit(self, rows: np.ndarray) -> None:
-        self._fit_kernel(rows, rows)

@@ -1,25 +1,23 @@
-"""What the estimators for numeric targets, for positives only and for clustering share. Samples are protein IDs.
+"""What the estimators for numeric targets, for positives only and for clustering share."""
 
-After ``fit``, ``weights_`` has one weight per kernel, or a row of them per target where targets differ.
-"""
-
-from numbers import Integral, Real
+from dataclasses import field
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClusterMixin, OutlierMixin, RegressorMixin
+from sklearn.base import ClusterMixin, OutlierMixin, RegressorMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted
+from sklearn.utils.validation import check_array, check_consistent_length
 
 from fusion.errors import FusionError
 from fusion.kernels.kernel_set import KernelSet
+from fusion.methods.base import KernelEstimator, KernelPredictor
+from fusion.methods.keys import Seed, Several, keyed
 
 
-def check_not_negative(**settings: Any) -> None:
-    for name, value in settings.items():
-        if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < np.inf:
-            raise FusionError(f"{name} must be a number of at least 0, not {value!r}.")
+def as_numbers(targets: np.ndarray) -> np.ndarray:
+    """Labels become ±1, and numbers stay as they are."""
+    return np.where(targets, 1.0, -1.0) if targets.dtype == bool else targets
 
 
 def standardise(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -34,36 +32,13 @@ def mean_diagonal(kernels: KernelSet, rows: np.ndarray) -> float:
     return float(np.mean([matrix.diagonal()[rows] for matrix in kernels.matrices], dtype=np.float64)) or 1.0
 
 
-class KernelEstimator(BaseEstimator):
-    kernels: KernelSet
-    weights_: np.ndarray
+class KernelRegressor(RegressorMixin, KernelPredictor):
+    """``y`` is one finite number for each protein, or a column for each target.
 
-    def _training_rows(self, X: ArrayLike) -> np.ndarray:
-        if not len(rows := self.kernels.rows(X)):
-            raise FusionError("There are no proteins to fit on.")
-        return rows
+    A subclass fits and scores a float64 proteins × targets matrix, in the targets' own units.
+    """
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.string = tags.input_tags.one_d_array = True
-        return tags
-
-
-class KernelRegressor(RegressorMixin, KernelEstimator):
-    """A subclass fits and scores a float64 proteins × targets matrix, in the targets' own units."""
-
-    def _fit(self, rows: np.ndarray, values: np.ndarray, **context: Any) -> None:
-        raise NotImplementedError
-
-    def _scores(self, rows: np.ndarray) -> np.ndarray:
-        raise NotImplementedError
-
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Fit on the proteins with IDs ``X``. ``y`` is one finite number for each, or a column for each target."""
-        self._fit(*self._encode(X, y))
-        return self
-
-    def _encode(self, X: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    def _encode(self, X: ArrayLike, y: Any) -> tuple[np.ndarray, np.ndarray]:
         rows = self._training_rows(X)
         try:
             values = check_array(y, dtype=np.float64, ensure_2d=False, input_name="y")
@@ -74,8 +49,7 @@ class KernelRegressor(RegressorMixin, KernelEstimator):
         return rows, values.reshape(len(rows), -1)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        check_is_fitted(self)
-        scores = self._scores(self.kernels.rows(X))
+        scores = self._scores_of(X)
         return scores[:, 0] if self._one_target else scores
 
     def __sklearn_tags__(self) -> Tags:
@@ -84,42 +58,34 @@ class KernelRegressor(RegressorMixin, KernelEstimator):
         return tags
 
 
-class KernelOneClass(OutlierMixin, KernelEstimator):
+class KernelOneClass(OutlierMixin, KernelPredictor):
     """A subclass fits on positives only, and scores proteins as one column: positive for those that are like them."""
 
-    def _fit(self, rows: np.ndarray) -> None:
-        raise NotImplementedError
-
-    def _scores(self, rows: np.ndarray) -> np.ndarray:
-        raise NotImplementedError
-
-    def fit(self, X: ArrayLike, y: None = None) -> Self:
-        """Fit on the proteins with IDs ``X``, which are all positives."""
-        self._fit(self._training_rows(X))
-        return self
+    def _encode(self, X: ArrayLike, y: Any) -> tuple[np.ndarray, np.ndarray]:
+        rows = self._training_rows(X)
+        return rows, np.ones((len(rows), 1), bool)
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
-        check_is_fitted(self)
-        return self._scores(self.kernels.rows(X))[:, 0]
+        return self._scores_of(X)[:, 0]
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """1 for proteins like the positives, and −1 for the others."""
         return np.where(self.decision_function(X) >= 0, 1, -1)
 
 
+@keyed
 class KernelClusterer(ClusterMixin, KernelEstimator):
     """A subclass gives each protein a cluster from 0 to ``n_clusters`` − 1. They are kept as ``labels_``."""
 
-    n_clusters: int
+    n_clusters: Several = field(default=8, kw_only=False)
+    random_state: Seed = 0
 
     def _cluster(self, rows: np.ndarray) -> np.ndarray:
         raise NotImplementedError
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         rows = self._training_rows(X)
-        if not isinstance(self.n_clusters, Integral) or not 2 <= int(self.n_clusters) <= len(rows):
-            raise FusionError(
-                f"n_clusters must be a whole number from 2 to the {len(rows):,} proteins, not {self.n_clusters!r}."
-            )
+        if self.n_clusters > len(rows):
+            raise FusionError(f"n_clusters must be from 2 to the {len(rows):,} proteins, not {self.n_clusters}.")
         self.labels_ = self._cluster(rows)
         return self

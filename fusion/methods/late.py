@@ -1,20 +1,22 @@
 """Late integration: each source has its own classifier, and only their scores meet."""
 
-from typing import Any
+from typing import Literal
 
 import numpy as np
 from scipy.optimize import nnls
 
-from fusion.kernels.kernel_set import KernelSet
+from fusion.methods.keys import Count, keyed
+from fusion.methods.kinds import as_numbers
 from fusion.methods.space import source_weights
 from fusion.methods.sum import balanced_weights
-from fusion.methods.svm_base import check_choice, report
+from fusion.methods.svm_base import SVMClassifier, report
 from fusion.methods.validating import Validating, held_out_scores
 from fusion.solvers.gram import Gram, Stack
 from fusion.solvers.svm import MAX_STEPS, solve_svms
 
 
-class Late(Validating):
+@keyed
+class Late(Validating, SVMClassifier):
     """An SVM for each source and term, on the source's kernels averaged with the weights of ``Sum``.
 
     ``combine="mean"`` averages the sources' scores. ``combine="stack"`` regresses the ±1 labels on scores held out in
@@ -22,28 +24,10 @@ class Late(Validating):
     ``source_weights_``; ``dual_coef_`` is sources × terms × training proteins.
     """
 
-    def __init__(
-        self,
-        kernels: KernelSet,
-        combine: str = "stack",
-        C: float = 1.0,
-        folds: int = 3,
-        class_weight: str | None = None,
-        tol: float = 1e-3,
-        max_iter: int = MAX_STEPS,
-        random_state: int | None = 0,
-    ) -> None:
-        self.kernels = kernels
-        self.combine = combine
-        self.C = C
-        self.folds = folds
-        self.class_weight = class_weight
-        self.tol = tol
-        self.max_iter = max_iter
-        self.random_state = random_state
+    combine: Literal["stack", "mean"] = "stack"
+    max_iter: Count = MAX_STEPS
 
-    def _fit(self, rows: np.ndarray, labels: np.ndarray, **context: Any) -> None:
-        check_choice("combine", self.combine, ["stack", "mean"])
+    def _fit(self, rows: np.ndarray, labels: np.ndarray) -> None:
         duals = self._duals(labels)
         parts = source_weights(self.kernels, balanced_weights(self.kernels)).values()
         self._mixtures = np.array([part / part.sum() for part in parts])
@@ -57,7 +41,7 @@ class Late(Validating):
         report(self, solutions)
         factors, shifts = np.full(len(parts), 1 / len(parts)), 0.0
         if held_out:
-            scores, signs = np.stack(held_out, axis=2), np.where(labels, 1.0, -1.0)
+            scores, signs = np.stack(held_out, axis=2), as_numbers(labels)
             means = scores.mean(axis=0)
             fitted = nnls((scores - means).reshape(-1, len(parts)), (signs - signs.mean(axis=0)).ravel())[0]
             # If no source predicts held-out labels, their mean still ranks better than a constant can.

@@ -1,19 +1,17 @@
 """Localized multiple kernel learning, after Gönen and Alpaydın."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from fusion.errors import FusionError
-from fusion.kernels.kernel_set import KernelSet
 from fusion.kernels.tiles import inverse_roots
-from fusion.methods.kinds import check_not_negative
+from fusion.methods.keys import Count, NotNegative, check_choice, keyed
 from fusion.methods.local import GatedClassifier
 from fusion.methods.space import Space, source_weights
-from fusion.methods.starting import starting_weights
+from fusion.methods.starting import Start, starting_weights
 from fusion.methods.sum import balanced_weights
-from fusion.methods.svm_base import check_choice, check_positive, report
+from fusion.methods.svm_base import SVMClassifier, report
 from fusion.methods.validating import Validating
 from fusion.solvers.gram import Stack
 from fusion.solvers.softmax_gate import GatedMachines, learn_gate, softmax_gates
@@ -21,7 +19,8 @@ from fusion.solvers.softmax_gate import GatedMachines, learn_gate, softmax_gates
 PENALTIES = (30.0, 10.0, 3.0, 1.0, 0.3, 0.1, 0.01)
 
 
-class Localized(GatedClassifier, Validating):
+@keyed
+class Localized(GatedClassifier, Validating, SVMClassifier):
     """An SVM for each term on Σ_k η_k(x)·K_k(x, z)·η_k(z), where η(x) = softmax(V·x + v) is learned.
 
     x joins ``dimensions`` standardised principal coordinates of each of ``gate_sources`` (by default all), from its
@@ -33,46 +32,28 @@ class Localized(GatedClassifier, Validating):
     default it is lowered from 30 for as long as that helps on one of ``folds`` inner folds, and kept in ``penalty_``.
     """
 
-    def __init__(
-        self,
-        kernels: KernelSet,
-        C: float = 1.0,
-        penalty: float | None = None,
-        dimensions: int = 3,
-        gate_sources: Sequence[str] | None = None,
-        folds: int = 3,
-        class_weight: str | None = None,
-        weights: str = "learned",
-        tol: float = 1e-3,
-        max_iter: int = 10,
-        random_state: int | None = 0,
-    ) -> None:
-        self.kernels = kernels
-        self.C = C
-        self.penalty = penalty
-        self.dimensions = dimensions
-        self.gate_sources = gate_sources
-        self.folds = folds
-        self.class_weight = class_weight
-        self.weights = weights
-        self.tol = tol
-        self.max_iter = max_iter
-        self.random_state = random_state
+    penalty: NotNegative | None = None
+    dimensions: Count = 3
+    gate_sources: Sequence[str] | None = None
+    weights: Start = "learned"
+    max_iter: Count = 10
 
-    def _fit(self, rows: np.ndarray, labels: np.ndarray, **context: Any) -> None:
-        check_positive(True, dimensions=self.dimensions)
-        self._weights, self._inputs = (
-            starting_weights(self.kernels, self.weights, rows, labels),
-            self._gate_inputs(rows),
-        )
-        given = self.penalty
-        self._fit_gate(
-            rows, labels, self._climb(Localized._fit_gate, PENALTIES, rows, labels) if given is None else given
-        )
+    def check_keys(self, names: Sequence[str], sources: Sequence[str]) -> None:
+        super().check_keys(names, sources)
+        if (chosen := self.gate_sources) is not None:
+            if not isinstance(chosen, list | tuple) or not chosen:
+                raise FusionError(f"gate_sources must be a list of one or more sources, not {chosen!r}.")
+            for source in chosen:
+                check_choice("gate source", source, list(dict.fromkeys(sources)))
+
+    def _fit(self, rows: np.ndarray, labels: np.ndarray) -> None:
+        self._weights = starting_weights(self.kernels, self.weights, rows, labels)
+        self._inputs = self._gate_inputs(rows)
+        penalty = self._climb(Localized._fit_gate, PENALTIES, rows, labels) if self.penalty is None else self.penalty
+        self._fit_gate(rows, labels, penalty)
         self.weights_ = self._shares(rows).mean(axis=0)
 
     def _fit_gate(self, rows: np.ndarray, labels: np.ndarray, penalty: float) -> None:
-        check_not_negative(penalty=penalty)
         stack, duals = Stack(self.kernels.matrices), self._duals(labels)
         machines = GatedMachines(stack, rows, duals, self._inputs[rows], self._weights, self.tol)
         parameters, solutions, steps = learn_gate(machines, penalty, self.max_iter)
@@ -84,10 +65,6 @@ class Localized(GatedClassifier, Validating):
     def _gate_inputs(self, rows: np.ndarray) -> np.ndarray:
         parts = source_weights(self.kernels, balanced_weights(self.kernels))
         sources = list(parts) if self.gate_sources is None else self.gate_sources
-        if not isinstance(sources, list | tuple) or not sources:
-            raise FusionError(f"gate_sources must be a list of one or more sources, not {sources!r}.")
-        for source in sources:
-            check_choice("gate source", source, list(parts))
         spaces = (Space(self.kernels, parts[source], features=True) for source in sources)
         inputs = np.hstack([space.coordinates(rows, self.dimensions) for space in spaces])
         inputs = (inputs - inputs[rows].mean(axis=0)) * inverse_roots(inputs[rows].var(axis=0))

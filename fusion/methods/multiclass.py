@@ -1,15 +1,14 @@
 """Zien and Ong's multiclass multiple kernel learning."""
 
-from typing import Any
+from typing import Literal
 
 import numpy as np
 
 from fusion.errors import FusionError
-from fusion.kernels.kernel_set import KernelSet
 from fusion.methods.base import KernelClassifier
-from fusion.methods.kinds import check_not_negative
+from fusion.methods.keys import Count, NotNegative, Positive, keyed
 from fusion.methods.simplex import MAX_ITER
-from fusion.methods.svm_base import SVMExpansion, check_choice, check_positive, report
+from fusion.methods.svm_base import SVMExpansion, report
 from fusion.solvers.cutting_planes import learn_by_cuts
 from fusion.solvers.gram import Stack
 from fusion.solvers.joint import JointMachine
@@ -18,6 +17,7 @@ from fusion.solvers.qcqp import learn_in_full
 MOST_CLASSES, MOST_SAMPLES = 100, 25_000
 
 
+@keyed
 class Multiclass(SVMExpansion, KernelClassifier):
     """One machine for all classes, in which a protein's own class must outscore every other by a margin of 1.
 
@@ -28,27 +28,12 @@ class Multiclass(SVMExpansion, KernelClassifier):
     with no term form one more class.
     """
 
-    def __init__(
-        self,
-        kernels: KernelSet,
-        C: float = 1.0,
-        solver: str = "silp",
-        intercept_scaling: float = 1.0,
-        tol: float = 1e-3,
-        max_iter: int = MAX_ITER,
-    ) -> None:
-        self.kernels = kernels
-        self.C = C
-        self.solver = solver
-        self.intercept_scaling = intercept_scaling
-        self.tol = tol
-        self.max_iter = max_iter
+    C: Positive = 1.0
+    solver: Literal["silp", "qcqp"] = "silp"
+    intercept_scaling: NotNegative = 1.0
+    max_iter: Count = MAX_ITER
 
-    def _fit(self, rows: np.ndarray, labels: np.ndarray, **context: Any) -> None:
-        check_positive(C=self.C, tol=self.tol)
-        check_positive(True, max_iter=self.max_iter)
-        check_not_negative(intercept_scaling=self.intercept_scaling)
-        check_choice("solver", self.solver, ["silp", "qcqp"])
+    def _fit(self, rows: np.ndarray, labels: np.ndarray) -> None:
         terms, unlabelled = labels.shape[1], ~labels.any(axis=1)
         if unlabelled.any() or terms == 1:
             labels = np.column_stack([labels, unlabelled])

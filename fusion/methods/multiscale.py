@@ -3,19 +3,18 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Annotated, Literal
 
 import numpy as np
 
-from fusion.errors import FusionError
 from fusion.kernels.coordinatewise import Wavelet
-from fusion.kernels.kernel_set import KernelSet
 from fusion.kernels.vectors import positive_median, spaced_rows
 from fusion.methods.derived import DerivedKernel, expansion, kernel_matrix
-from fusion.methods.kinds import standardise
+from fusion.methods.keys import Count, Number, Positive, keyed
+from fusion.methods.kinds import as_numbers, standardise
 from fusion.methods.space import Space, gaussian
-from fusion.methods.starting import starting_weights
-from fusion.methods.svm_base import SVMClassifier, check_choice, check_positive, report
+from fusion.methods.starting import Start, starting_weights
+from fusion.methods.svm_base import SVMClassifier, report
 from fusion.methods.svm_losses import SVMRegressor
 from fusion.solvers.gaussian_process import LOG_SIGNAL, fit_covariance, posterior
 from fusion.solvers.gram import Gram, Stack
@@ -27,8 +26,10 @@ LEAST_SCALES, MOST_SCALES = 3, 12
 # By default the narrowest kernel still spans a protein's nearest few neighbours.
 NEIGHBOURS = 5
 WAVELET_DIMENSIONS = 128
+Mode = Literal["sequential", "joint", "gaussian-process"]
 
 
+@keyed
 class Scales(DerivedKernel):
     """Kernels of widths 2^t·``width``, t = 0 … ``scales`` − 1, on the ``starting_weights`` kernel at unit variance.
 
@@ -42,18 +43,16 @@ class Scales(DerivedKernel):
     all targets, and learned on at most ``max_samples`` proteins at a time.
     """
 
-    mode: str
-    weights: str
-    kernel: str
-    scales: int | None
-    width: float | None
-    max_samples: int
+    mode: Mode = "sequential"
+    kernel: Literal["gaussian", "wavelet"] = "gaussian"
+    scales: Annotated[int, Number(above=0, most=MOST_SCALES, whole=True)] | None = None
+    width: Positive | None = None
+    max_samples: Count = 1500
+    weights: Start = "learned"
+    max_iter: Count = 100
 
-    def _fit_scales(self, rows: np.ndarray, targets: np.ndarray) -> None:
+    def _fit(self, rows: np.ndarray, targets: np.ndarray) -> None:
         modes = {"sequential": self._fit_in_turn, "joint": self._fit_jointly, "gaussian-process": self._fit_process}
-        check_choice("mode", self.mode, list(modes))
-        check_choice("kernel", self.kernel, ["gaussian", "wavelet"])
-        check_positive(True, max_samples=self.max_samples, max_iter=self.max_iter)
         self.weights_ = starting_weights(self.kernels, self.weights, rows, targets)
         self._space = Space(self.kernels, self.weights_)
         self._points = self._space.coordinates(rows, WAVELET_DIMENSIONS) if self.kernel == "wavelet" else None
@@ -63,17 +62,12 @@ class Scales(DerivedKernel):
 
     def _widths(self, rows: np.ndarray) -> np.ndarray:
         """The widest first."""
-        if self.width is not None:
-            check_positive(width=self.width)
         distances = np.sqrt(self._space.squared_distances(spaced_rows(rows, 200), rows))
         widest, nearest = positive_median(distances), min(NEIGHBOURS, len(rows) - 1)
         narrowest = self.width or positive_median(np.partition(distances, nearest)[:, nearest])
         count = self.scales
         if count is None:
             count = int(np.clip(round(np.log2(widest / narrowest)) + 1, LEAST_SCALES, MOST_SCALES))
-        check_positive(True, scales=count)
-        if count > MOST_SCALES:
-            raise FusionError(f"scales must be at most {MOST_SCALES}, not {count}.")
         return (self.width * 2 ** (count - 1) if self.width else widest) / 2.0 ** np.arange(count)
 
     def _mixture(self, weights: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
@@ -111,7 +105,7 @@ class Scales(DerivedKernel):
         report(self, [learned])
 
     def _fit_process(self, rows: np.ndarray, targets: np.ndarray) -> None:
-        values, self.intercept_, units = standardise(np.where(targets, 1.0, -1.0) if targets.dtype == bool else targets)
+        values, self.intercept_, units = standardise(as_numbers(targets))
 
         def covariance(logs: np.ndarray, samples: np.ndarray) -> tuple[np.ndarray, Callable]:
             stack = Stack([kernel_matrix(kernel, rows[samples]) for kernel in self._each_scale()])
@@ -140,54 +134,15 @@ def _wavelet(left: np.ndarray, right: np.ndarray, width: float) -> np.ndarray:
     return Wavelet().tiles(left, right, {"length": width})(slice(None), slice(None))
 
 
+@keyed
 class Multiscale(Scales, SVMClassifier):
     """``Scales`` for each term against the rest."""
 
-    def __init__(
-        self,
-        kernels: KernelSet,
-        mode: str = "sequential",
-        kernel: str = "gaussian",
-        scales: int | None = None,
-        width: float | None = None,
-        C: float = 3.0,
-        max_samples: int = 1500,
-        class_weight: str | None = None,
-        weights: str = "learned",
-        tol: float = 1e-3,
-        max_iter: int = 100,
-    ) -> None:
-        self.kernels, self.mode, self.kernel, self.scales, self.width = kernels, mode, kernel, scales, width
-        self.C, self.max_samples, self.class_weight = C, max_samples, class_weight
-        self.weights = weights
-        self.tol, self.max_iter = tol, max_iter
-
-    def _fit(self, rows: np.ndarray, labels: np.ndarray, **context: Any) -> None:
-        self._fit_scales(rows, labels)
+    C: Positive = 3.0
 
 
+@keyed
 class MultiscaleRegressor(Scales, SVMRegressor):
     """``Scales`` for numeric targets."""
 
-    def __init__(
-        self,
-        kernels: KernelSet,
-        mode: str = "gaussian-process",
-        kernel: str = "gaussian",
-        scales: int | None = None,
-        width: float | None = None,
-        C: float = 1.0,
-        epsilon: float = 0.1,
-        standardize: bool = True,
-        max_samples: int = 1500,
-        weights: str = "learned",
-        tol: float = 1e-3,
-        max_iter: int = 100,
-    ) -> None:
-        self.kernels, self.mode, self.kernel, self.scales, self.width = kernels, mode, kernel, scales, width
-        self.C, self.epsilon, self.standardize, self.max_samples = C, epsilon, standardize, max_samples
-        self.weights = weights
-        self.tol, self.max_iter = tol, max_iter
-
-    def _fit(self, rows: np.ndarray, values: np.ndarray, **context: Any) -> None:
-        self._fit_scales(rows, values)
+    mode: Mode = "gaussian-process"

@@ -1,15 +1,14 @@
 """Nonstationary kernel combination, after Lewis, Jebara and Noble."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
-from fusion.kernels.kernel_set import KernelSet
 from fusion.kernels.tiles import spans
+from fusion.methods.keys import Count, Positive, keyed
 from fusion.methods.local import LocalClassifier
-from fusion.methods.starting import starting_weights
-from fusion.methods.svm_base import check_positive, report
+from fusion.methods.starting import Start, starting_weights
+from fusion.methods.svm_base import SVMClassifier, report
 from fusion.methods.validating import Validating
 from fusion.solvers.gates import expand_each
 from fusion.solvers.gram import Stack
@@ -18,7 +17,8 @@ from fusion.solvers.latent_mixture import TERMS_AT_ONCE, Components, fit_mixture
 SHARPNESSES = (0.1, 0.3, 1.0, 3.0, 10.0)
 
 
-class Nonstationary(LocalClassifier, Validating):
+@keyed
+class Nonstationary(LocalClassifier, Validating, SVMClassifier):
     """For each term, the log-ratio of two Gaussian mixtures with a component in each kernel's feature space.
 
     Maximum entropy discrimination with Gaussian priors fits the components' means for a large margin. A protein's
@@ -32,36 +32,18 @@ class Nonstationary(LocalClassifier, Validating):
     is left out, as it would favour the sources that miss a protein. ``dual_coef_`` is m × terms × 2 classes × proteins.
     """
 
-    def __init__(
-        self,
-        kernels: KernelSet,
-        C: float = 1.0,
-        sharpness: float | None = None,
-        folds: int = 3,
-        class_weight: str | None = None,
-        weights: str = "learned",
-        tol: float = 5e-3,
-        max_iter: int = 8,
-        random_state: int | None = 0,
-    ) -> None:
-        self.kernels = kernels
-        self.C = C
-        self.sharpness = sharpness
-        self.folds = folds
-        self.class_weight = class_weight
-        self.weights = weights
-        self.tol = tol
-        self.max_iter = max_iter
-        self.random_state = random_state
+    sharpness: Positive | None = None
+    weights: Start = "learned"
+    tol: Positive = 5e-3
+    max_iter: Count = 8
 
-    def _fit(self, rows: np.ndarray, labels: np.ndarray, **context: Any) -> None:
+    def _fit(self, rows: np.ndarray, labels: np.ndarray) -> None:
         self._weights, given = starting_weights(self.kernels, self.weights, rows, labels), self.sharpness
         chosen = self._climb(Nonstationary._fit_mixtures, SHARPNESSES, rows, labels) if given is None else given
         self._fit_mixtures(rows, labels, chosen)
         self.weights_ = self._shares(rows).mean(axis=0)
 
     def _fit_mixtures(self, rows: np.ndarray, labels: np.ndarray, sharpness: float) -> None:
-        check_positive(sharpness=sharpness)
         self.sharpness_, self._components = sharpness, Components(self._weights, sharpness)
         stack, duals = Stack(self.kernels.matrices), self._duals(labels)
         mixtures = fit_mixtures(stack, rows, duals, self._components, self.tol, self.max_iter)

@@ -9,11 +9,11 @@ from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
 from fusion.errors import FusionError
-from fusion.kernels.kernel_set import KernelSet
 from fusion.kernels.tiles import inverse_roots, spans
 from fusion.methods.auto_kinds import Widened
-from fusion.methods.kinds import KernelEstimator
-from fusion.methods.svm_base import check_positive
+from fusion.methods.base import KernelEstimator
+from fusion.methods.keys import Positive, Seed, keyed
+from fusion.methods.kinds import mean_diagonal
 from fusion.parallel import one_thread
 from fusion.solvers.logistic import logistic_fit
 from fusion.solvers.pair_ridge import PairRidge, adjacency
@@ -42,6 +42,12 @@ def at_pairs(blocks: Blocks, pairs: np.ndarray) -> np.ndarray:
     return np.concatenate(parts)[np.argsort(order)]
 
 
+def _paired(X: ArrayLike) -> ArrayLike:
+    if np.ndim(X) != 2 or np.shape(X)[1] != 2 or not np.size(X):
+        raise FusionError("Give one or more pairs, each of two protein IDs.")
+    return X
+
+
 class PairRanker(KernelEstimator):
     """A subclass fits on distinct pairs of rows, and gives blocks of scores. Higher is likelier."""
 
@@ -51,14 +57,9 @@ class PairRanker(KernelEstimator):
     def _blocks(self, columns: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
         raise NotImplementedError
 
-    def _pairs(self, X: ArrayLike) -> np.ndarray:
-        if np.ndim(X) != 2 or np.shape(X)[1] != 2 or not np.size(X):
-            raise FusionError("Give one or more pairs, each of two protein IDs.")
-        return self.kernels.rows(X).reshape(-1, 2)
-
     def fit(self, X: ArrayLike, y: None = None, groups: ArrayLike | None = None) -> Self:
         """Fit on the known pairs ``X``. ``groups`` has the homology group of every protein of the kernel set."""
-        pairs = self._pairs(X)
+        pairs = self._training_rows(_paired(X)).reshape(-1, 2)
         if (pairs[:, 0] == pairs[:, 1]).any():
             raise FusionError("A pair needs two different proteins. Leave out the self-interactions.")
         pairs = np.sort(pairs[np.unique(pair_keys(pairs), return_index=True)[1]], axis=1)
@@ -67,7 +68,7 @@ class PairRanker(KernelEstimator):
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)
-        return at_pairs(self._blocks, self._pairs(X))
+        return at_pairs(self._blocks, self.kernels.rows(_paired(X)).reshape(-1, 2))
 
     def all_pairs(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Band by band, some rows of the kernel set and their scores with every protein."""
@@ -79,19 +80,16 @@ class PairRanker(KernelEstimator):
                 yield everyone[band], block(everyone[band])
 
 
+@keyed
 class RidgePairs(PairRanker):
     """Tensor-product ridge on the mean kernel, scaled to a mean diagonal of 1. See ``fusion.solvers.pair_ridge``."""
 
-    def __init__(self, kernels: KernelSet, penalty: float = 30.0) -> None:
-        self.kernels = kernels
-        self.penalty = penalty
+    penalty: Positive = 30.0
 
     def _fit(self, pairs: np.ndarray, groups: np.ndarray) -> None:
-        check_positive(penalty=self.penalty)
         self.rows_, places = np.unique(pairs, return_inverse=True)
         self.weights_ = np.full(len(self.kernels), 1 / len(self.kernels))
-        size = np.mean([matrix.diagonal()[self.rows_] for matrix in self.kernels.matrices], dtype=float) or 1
-        self._factors = self.weights_ / size
+        self._factors = self.weights_ / mean_diagonal(self.kernels, self.rows_)
         ridge = PairRidge(
             self.kernels.combine(self._factors, self.rows_, self.rows_), adjacency(places, len(self.rows_))
         )
@@ -172,6 +170,7 @@ def _blend(features: np.ndarray, known: np.ndarray, start: float) -> tuple[np.nd
     return np.array(slopes), slopes * units, offset - slopes * units @ means
 
 
+@keyed
 class AutoPairs(PairRanker):
     """The log odds that a pair is known rather than one of four degree-matched random ones.
 
@@ -180,10 +179,8 @@ class AutoPairs(PairRanker):
     blend for each number of proteins seen in training, learned on training proteins that are held out in turn.
     """
 
-    def __init__(self, kernels: KernelSet, consensus: bool = True, random_state: int = 0) -> None:
-        self.kernels = kernels
-        self.consensus = consensus
-        self.random_state = random_state
+    consensus: bool = True
+    random_state: Seed = 0
 
     def _fit(self, pairs: np.ndarray, groups: np.ndarray) -> None:
         widened, random = Widened.of(self.kernels, self.consensus), np.random.default_rng(self.random_state)

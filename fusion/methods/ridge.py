@@ -1,17 +1,16 @@
 """Kernel ridge on the mean kernel: the quickest way to see what a set of sources is worth."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from fusion.errors import FusionError
-from fusion.kernels.kernel_set import KernelSet
 from fusion.methods.base import KernelClassifier
+from fusion.methods.keys import Positive, keyed
 from fusion.solvers.conjugate import solve_low_rank
 from fusion.solvers.ridge import factorize, solve, with_intercept
 
 
+@keyed
 class Ridge(KernelClassifier):
     """Least squares on ±1 labels, with one Cholesky factor for all terms.
 
@@ -19,13 +18,9 @@ class Ridge(KernelClassifier):
     covers takes no part in the solve, and scores each term's fitted intercept.
     """
 
-    def __init__(self, kernels: KernelSet, penalty: float = 1.0) -> None:
-        self.kernels = kernels
-        self.penalty = penalty
+    penalty: Positive = 1.0
 
-    def _fit(self, rows: np.ndarray, labels: np.ndarray, **context: Any) -> None:
-        if not 0 < self.penalty < np.inf:
-            raise FusionError(f"The penalty must be a positive number, not {self.penalty}.")
+    def _fit(self, rows: np.ndarray, labels: np.ndarray) -> None:
         self.weights_ = np.full(len(self.kernels), 1 / len(self.kernels))
         targets = np.where(labels, np.float32(1), np.float32(-1))
         self.intercept_ = targets.mean(axis=0)

@@ -1,13 +1,12 @@
 """``ridge`` for a numeric target and for positives only."""
 
-from typing import Any
-
 import numpy as np
 
 from fusion.errors import FusionError
 from fusion.kernels.kernel_set import KernelSet
+from fusion.methods.keys import Positive, keyed
 from fusion.methods.kinds import KernelOneClass, KernelRegressor, mean_diagonal
-from fusion.methods.svm_base import SVMExpansion, check_positive
+from fusion.methods.svm_base import Expansion
 from fusion.solvers.gram import Stack
 from fusion.solvers.group_lasso import LeastSquares
 from fusion.solvers.held_out import InvertedRidge
@@ -16,21 +15,20 @@ from fusion.solvers.held_out import InvertedRidge
 MISSED = 0.1
 
 
-class RidgeRegressor(SVMExpansion, KernelRegressor):
+@keyed
+class RidgeRegressor(Expansion, KernelRegressor):
     """Kernel ridge on the mean kernel, with a free intercept. ``penalty`` is in units of its mean diagonal."""
 
-    def __init__(self, kernels: KernelSet, penalty: float = 1.0) -> None:
-        self.kernels = kernels
-        self.penalty = penalty
+    penalty: Positive = 1.0
 
-    def _fit(self, rows: np.ndarray, values: np.ndarray, **context: Any) -> None:
-        check_positive(penalty=self.penalty)
+    def _fit(self, rows: np.ndarray, values: np.ndarray) -> None:
         stack, ones = Stack(self.kernels.matrices), np.ones(len(self.kernels))
         size = mean_diagonal(self.kernels, rows)
         self.weights_ = ones / len(ones)
         self._keep(rows, LeastSquares(stack, rows, values, self.penalty * size, ones).solve(self.weights_).solutions)
 
 
+@keyed
 class RidgeOneClass(KernelOneClass):
     """Kernel ridge on the mean kernel, of the positives against all the set's other proteins.
 
@@ -38,16 +36,13 @@ class RidgeOneClass(KernelOneClass):
     ``penalty`` is in units of the kernel's mean diagonal. All fits on a kernel set share one inverse.
     """
 
-    def __init__(self, kernels: KernelSet, penalty: float = 3.0) -> None:
-        self.kernels = kernels
-        self.penalty = penalty
+    penalty: Positive = 3.0
 
-    def _fit(self, rows: np.ndarray) -> None:
+    def _fit(self, rows: np.ndarray, labels: np.ndarray) -> None:
         self.weights_ = np.full(len(self.kernels), 1 / len(self.kernels))
         self._rank(self.kernels, self.weights_, rows)
 
     def _rank(self, kernels: KernelSet, weights: np.ndarray, rows: np.ndarray) -> None:
-        check_positive(penalty=self.penalty)
         everyone, positives = np.arange(len(kernels.ids)), np.unique(rows)
         if len(positives) == len(everyone):
             raise FusionError(

@@ -1,12 +1,13 @@
 """The transductive semidefinite programme."""
 
 from functools import partial
-from typing import Any
+from typing import Literal
 
 import numpy as np
 
 from fusion.kernels.kernel_set import KernelSet
-from fusion.methods.svm_base import SVMClassifier, check_choice
+from fusion.methods.keys import keyed
+from fusion.methods.svm_base import Sharing, SVMClassifier
 from fusion.solvers.cone import Cone
 from fusion.solvers.cone_cuts import Cuts, learn_signed_weights
 from fusion.solvers.gram import Stack
@@ -20,7 +21,8 @@ def shared_cuts(kernels: KernelSet) -> Cuts:
     return kernels.cache["cuts"]
 
 
-class TransductiveSDP(SVMClassifier):
+@keyed
+class TransductiveSDP(Sharing, SVMClassifier):
     """SVMs on Σ β_k K_k, with the β of either sign that minimises their dual optimum on the training block.
 
     The sum must be positive semidefinite over all the set's proteins, labelled or not, and have the kernels' mean
@@ -28,30 +30,13 @@ class TransductiveSDP(SVMClassifier):
     the full programme on small sets. ``tol`` is the relative duality gap at which learning stops.
     """
 
-    def __init__(
-        self,
-        kernels: KernelSet,
-        C: float = 1.0,
-        shared: bool = True,
-        class_weight: str | None = None,
-        solver: str = "cuts",
-        tol: float = 1e-3,
-        max_iter: int = 200,
-    ) -> None:
-        self.kernels = kernels
-        self.C = C
-        self.shared = shared
-        self.class_weight = class_weight
-        self.solver = solver
-        self.tol = tol
-        self.max_iter = max_iter
+    solver: Literal["cuts", "cvxpy"] = "cuts"
 
-    def _fit(self, rows: np.ndarray, labels: np.ndarray, **context: Any) -> None:
-        check_choice("solver", self.solver, ["cuts", "cvxpy"])
+    def _fit(self, rows: np.ndarray, labels: np.ndarray) -> None:
         if self.solver == "cvxpy":
             learn = partial(solve_programme, tol=self.tol)
         else:
             learn = partial(
                 learn_signed_weights, shared=shared_cuts(self.kernels), tol=self.tol, max_iter=self.max_iter
             )
-        self._fit_learned(rows, labels, learn, self.shared)
+        self._fit_learned(rows, labels, learn)

@@ -1,6 +1,9 @@
 """Sonnenburg's semi-infinite linear programme."""
 
-from fusion.methods.simplex import Simplex, SimplexClassifier, SimplexOneClass, SimplexRegressor
+from fusion.methods.keys import keyed
+from fusion.methods.simplex import Simplex
+from fusion.methods.svm_base import Sharing
+from fusion.methods.svm_losses import PairwiseClassifier, SVMOneClass, SVMRegressor
 from fusion.solvers.cutting_planes import learn_by_cuts
 from fusion.solvers.mkl import Learned, Machines
 
@@ -12,13 +15,16 @@ class ByCuts(Simplex):
         return learn_by_cuts(machines, self.tol, self.max_iter)
 
 
-class SILP(ByCuts, SimplexClassifier):
+@keyed
+class SILP(ByCuts, PairwiseClassifier):
     """SVMs with sparse kernel weights, found by cutting planes: an SVM adds a cut, and a linear programme moves β."""
 
 
-class SILPRegressor(ByCuts, SimplexRegressor):  # type: ignore[misc]
+@keyed
+class SILPRegressor(ByCuts, Sharing, SVMRegressor):
     """Support vector regression with sparse kernel weights, found as by ``SILP``."""
 
 
-class SILPOneClass(ByCuts, SimplexOneClass):
+@keyed
+class SILPOneClass(ByCuts, SVMOneClass):
     """A one-class SVM with sparse kernel weights, found as by ``SILP``."""

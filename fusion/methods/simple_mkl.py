@@ -1,6 +1,9 @@
 """Rakotomamonjy's SimpleMKL."""
 
-from fusion.methods.simplex import Simplex, SimplexClassifier, SimplexOneClass, SimplexRegressor
+from fusion.methods.keys import keyed
+from fusion.methods.simplex import Simplex
+from fusion.methods.svm_base import Sharing
+from fusion.methods.svm_losses import PairwiseClassifier, SVMOneClass, SVMRegressor
 from fusion.solvers.mkl import Learned, Machines
 from fusion.solvers.reduced_gradient import learn_by_descent
 
@@ -10,13 +13,16 @@ class ByDescent(Simplex):
         return learn_by_descent(machines, self.tol, self.max_iter)
 
 
-class SimpleMKL(ByDescent, SimplexClassifier):
+@keyed
+class SimpleMKL(ByDescent, PairwiseClassifier):
     """SVMs with sparse kernel weights, found by steps along the reduced gradient, each of which lowers J."""
 
 
-class SimpleMKLRegressor(ByDescent, SimplexRegressor):  # type: ignore[misc]
+@keyed
+class SimpleMKLRegressor(ByDescent, Sharing, SVMRegressor):
     """Support vector regression with sparse kernel weights, found as by ``SimpleMKL``."""
 
 
-class SimpleMKLOneClass(ByDescent, SimplexOneClass):
+@keyed
+class SimpleMKLOneClass(ByDescent, SVMOneClass):
     """A one-class SVM with sparse kernel weights, found as by ``SimpleMKL``."""

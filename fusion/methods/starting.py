@@ -1,26 +1,26 @@
 """The weighted sum of the kernels that a nonlinear method builds on."""
 
+from typing import Literal
+
 import numpy as np
 
 from fusion.kernels.kernel_set import KernelSet
 from fusion.kernels.vectors import spaced_rows
 from fusion.methods.sum import balanced_weights
-from fusion.methods.svm_base import check_choice
 from fusion.methods.validating import MOST_TERMS
-from fusion.methods.weighted_sum import WeightedSum
-from fusion.methods.weighted_sum_kinds import WeightedSumRegressor
+from fusion.methods.weighted_sum import WeightedSum, WeightedSumRegressor
 
+Start = Literal["learned", "sum"]
 MOST_PROTEINS, ROUGH_GAP = 2000, 1e-2
 # A source that predicts nothing by itself may still matter in a product or in one region, so it keeps some weight.
 KEPT_SHARE = 0.1
 
 
-def starting_weights(kernels: KernelSet, choice: str, rows: np.ndarray, targets: np.ndarray) -> np.ndarray:
+def starting_weights(kernels: KernelSet, choice: Start, rows: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """Positive weights with the total of those of ``Sum``. "sum" gives those.
 
     "learned" moves nine tenths of the way to those of ``WeightedSum``, fitted roughly on some proteins and terms.
     """
-    check_choice("weights", choice, ["learned", "sum"])
     balanced = balanced_weights(kernels)
     sample = spaced_rows(np.arange(len(rows)), MOST_PROTEINS)
     varied = targets[sample].T[(targets[sample] != targets[0]).any(axis=0)]

@@ -1,11 +1,11 @@
 """The sum of the normalised kernels, with no weight learned."""
 
-from typing import Any
-
 import numpy as np
 
 from fusion.kernels.kernel_set import KernelSet
-from fusion.methods.svm_base import SVMClassifier
+from fusion.methods.keys import Count, keyed
+from fusion.methods.svm_base import SVMClassifier, SVMExpansion
+from fusion.methods.svm_losses import SVMOneClass, SVMRegressor
 from fusion.solvers.gram import Stack
 from fusion.solvers.svm import MAX_STEPS
 
@@ -23,7 +23,17 @@ def balanced_weights(kernels: KernelSet, normalize: bool = True) -> np.ndarray:
     return weights
 
 
-class Sum(SVMClassifier):
+@keyed
+class BalancedWeights(SVMExpansion):
+    normalize: bool = True
+    max_iter: Count = MAX_STEPS
+
+    def _fit(self, rows: np.ndarray, targets: np.ndarray) -> None:
+        self._fit_fixed(rows, targets, balanced_weights(self.kernels, self.normalize), self.max_iter)
+
+
+@keyed
+class Sum(BalancedWeights, SVMClassifier):
     """An SVM for each term on Σ_k K_k. ``C``, ``class_weight``, ``tol`` and ``max_iter`` are those of ``SVC``.
 
     With ``normalize``, centred kernels, as a study's are, first get equal Frobenius norms: at equal traces, one with a
@@ -31,21 +41,12 @@ class Sum(SVMClassifier):
     ``KernelSet.from_arrays`` are always taken as given.
     """
 
-    def __init__(
-        self,
-        kernels: KernelSet,
-        C: float = 1.0,
-        normalize: bool = True,
-        class_weight: str | None = None,
-        tol: float = 1e-3,
-        max_iter: int = MAX_STEPS,
-    ) -> None:
-        self.kernels = kernels
-        self.C = C
-        self.normalize = normalize
-        self.class_weight = class_weight
-        self.tol = tol
-        self.max_iter = max_iter
 
-    def _fit(self, rows: np.ndarray, labels: np.ndarray, **context: Any) -> None:
-        self._fit_fixed(rows, labels, balanced_weights(self.kernels, self.normalize), self.max_iter)
+@keyed
+class SumRegressor(BalancedWeights, SVMRegressor):
+    """Support vector regression on the kernel of ``Sum``."""
+
+
+@keyed
+class SumOneClass(BalancedWeights, SVMOneClass):
+    """A one-class SVM on the kernel of ``Sum``."""

@@ -1,20 +1,22 @@
 """The SVM's other losses: regression, positives only, and one machine for each pair of classes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import combinations
+from typing import Literal
 
 import numpy as np
 
 from fusion.errors import FusionError
-from fusion.methods.kinds import KernelOneClass, KernelRegressor, check_not_negative, standardise
-from fusion.methods.svm_base import SVMClassifier, SVMExpansion, check_choice, check_positive
+from fusion.methods.keys import NotNegative, Positive, Share, keyed
+from fusion.methods.kinds import KernelOneClass, KernelRegressor, standardise
+from fusion.methods.svm_base import Sharing, SVMClassifier, SVMExpansion
 from fusion.solvers.losses import Dual, epsilon_insensitive, one_class
-from fusion.solvers.mkl import Learned, Machines
 from fusion.solvers.svm import Solution
 
 MOST_PAIRED_CLASSES = 100
 
 
+@keyed
 class SVMRegressor(SVMExpansion, KernelRegressor):
     """The ε-insensitive loss for each target. ``dual_coef_`` and ``intercept_`` are in the targets' units.
 
@@ -22,13 +24,11 @@ class SVMRegressor(SVMExpansion, KernelRegressor):
     was measured in do not matter. Without, they are those of ``SVR``.
     """
 
-    epsilon: float
-    standardize: bool
+    C: Positive = 1.0
+    epsilon: NotNegative = 0.1
+    standardize: bool = True
 
     def _duals(self, values: np.ndarray) -> list[Dual]:
-        check_positive(C=self.C, tol=self.tol)
-        check_positive(True, max_iter=self.max_iter)
-        check_not_negative(epsilon=self.epsilon)
         self._means, self._units = np.zeros(values.shape[1]), np.ones(values.shape[1])
         if self.standardize:
             values, self._means, self._units = standardise(values)
@@ -40,20 +40,17 @@ class SVMRegressor(SVMExpansion, KernelRegressor):
         self.intercept_ = self.intercept_ * self._units + self._means
 
 
+@keyed
 class SVMOneClass(SVMExpansion, KernelOneClass):
     """Schölkopf's one-class loss, which parts the positives from the origin and leaves out about ``nu`` of them.
 
     A study's kernels are centred, so the origin is the average protein.
     """
 
-    nu: float
+    nu: Share = 0.5
 
-    def _duals(self, rows: np.ndarray) -> list[Dual]:
-        check_positive(nu=self.nu, tol=self.tol)
-        check_positive(True, max_iter=self.max_iter)
-        if self.nu > 1:
-            raise FusionError(f"nu is a share of the positives, so it must be at most 1, not {self.nu!r}.")
-        return [one_class(len(rows), self.nu)]
+    def _duals(self, labels: np.ndarray) -> list[Dual]:
+        return [one_class(len(labels), self.nu)]
 
     def _keep(self, rows: np.ndarray, solutions: Sequence[Solution]) -> None:
         super()._keep(rows, solutions)
@@ -61,17 +58,17 @@ class SVMOneClass(SVMExpansion, KernelOneClass):
         self.intercept_ += min(self.tol, 1e-3)
 
 
-class PairwiseClassifier(SVMClassifier):
+@keyed
+class PairwiseClassifier(Sharing, SVMClassifier):
     """``multiclass`` is "one-vs-rest", or "one-vs-one" for a machine on each pair of classes.
 
     Pairs always share their weights. A class's score is then its votes, with the margins breaking ties, less all but
     half a vote of those that it could win.
     """
 
-    multiclass: str
+    multiclass: Literal["one-vs-rest", "one-vs-one"] = "one-vs-rest"
 
     def _duals(self, labels: np.ndarray) -> list[Dual]:
-        check_choice("multiclass", self.multiclass, ["one-vs-rest", "one-vs-one"])
         self._sides = None
         if self.multiclass == "one-vs-rest" or (count := labels.shape[1]) == 1:
             return super()._duals(labels)
@@ -90,10 +87,8 @@ class PairwiseClassifier(SVMClassifier):
             duals.append(Dual(*vectors))
         return duals
 
-    def _fit_learned(
-        self, rows: np.ndarray, labels: np.ndarray, learn: Callable[[Machines], Learned], shared: bool
-    ) -> None:
-        super()._fit_learned(rows, labels, learn, shared or self.multiclass == "one-vs-one")
+    def _shares_weights(self) -> bool:
+        return self.shared or self.multiclass == "one-vs-one"
 
     def _scores(self, rows: np.ndarray) -> np.ndarray:
         scores = super()._scores(rows)

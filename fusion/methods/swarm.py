@@ -1,17 +1,18 @@
 """A mixture of a polynomial and a Gaussian kernel, tuned by a particle swarm."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from fusion.kernels.kernel_set import KernelSet
 from fusion.kernels.vectors import spaced_rows
 from fusion.methods.derived import DerivedKernel
+from fusion.methods.keys import ClassWeight, Count, keyed
 from fusion.methods.space import Space, gaussian, polynomial
-from fusion.methods.starting import starting_weights
-from fusion.methods.svm_base import check_positive
+from fusion.methods.starting import Start, starting_weights
+from fusion.methods.svm_base import hinges
 from fusion.methods.validating import Validating, held_out_precision, held_out_scores, judged_terms
 from fusion.solvers.gram import Gram
+from fusion.solvers.losses import Dual
 from fusion.solvers.particles import swarm_search
 from fusion.solvers.svm import MAX_STEPS
 
@@ -40,6 +41,7 @@ class Settings(NamedTuple):
         return self.rho * polynomial(products, self.degree) + (1 - self.rho) * gaussian(squared_distances, self.width)
 
 
+@keyed
 class Swarm(DerivedKernel, Validating):
     """An SVM for each term on ρ·((x·z + 1)/2)^degree + (1 − ρ)·exp(−‖x − z‖²/2·width²).
 
@@ -49,36 +51,17 @@ class Swarm(DerivedKernel, Validating):
     ``max_samples`` evenly spaced proteins and 24 terms; the final fit sees all.
     """
 
-    def __init__(
-        self,
-        kernels: KernelSet,
-        particles: int = 8,
-        rounds: int = 5,
-        folds: int = 3,
-        max_samples: int = 1500,
-        class_weight: str | None = None,
-        weights: str = "learned",
-        tol: float = 1e-3,
-        max_iter: int = MAX_STEPS,
-        random_state: int | None = 0,
-    ) -> None:
-        self.kernels = kernels
-        self.particles = particles
-        self.rounds = rounds
-        self.folds = folds
-        self.max_samples = max_samples
-        self.class_weight = class_weight
-        self.weights = weights
-        self.tol = tol
-        self.max_iter = max_iter
-        self.random_state = random_state
+    particles: Count = 8
+    rounds: Count = 5
+    max_samples: Count = 1500
+    class_weight: ClassWeight = None
+    weights: Start = "learned"
+    max_iter: Count = MAX_STEPS
 
-    @property
-    def C(self) -> float:  # type: ignore[override]
-        return self.settings_.C
+    def _duals(self, labels: np.ndarray) -> list[Dual]:
+        return hinges(labels, self.settings_.C, self.class_weight)
 
-    def _fit(self, rows: np.ndarray, labels: np.ndarray, **context: Any) -> None:
-        check_positive(True, particles=self.particles, rounds=self.rounds, max_samples=self.max_samples)
+    def _fit(self, rows: np.ndarray, labels: np.ndarray) -> None:
         self.weights_ = starting_weights(self.kernels, self.weights, rows, labels)
         self._space = Space(self.kernels, self.weights_)
         sample = spaced_rows(np.arange(len(rows)), self.max_samples)

@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 
 from fusion.errors import FusionError
 from fusion.kernels.vectors import spaced_rows
-from fusion.methods.svm_base import SVMClassifier, check_positive
+from fusion.methods.base import KernelClassifier
+from fusion.methods.keys import Seed, Several, keyed
 from fusion.solvers.gram import Gram
 from fusion.solvers.losses import Dual
 from fusion.solvers.svm import solve_svms
@@ -21,18 +22,16 @@ MOST_TERMS, MOST_PROTEINS = 24, 1500
 TIE = 0.004
 
 
-class Validating(SVMClassifier):
+@keyed
+class Validating(KernelClassifier):
     """A classifier that cross-validates within its training proteins."""
 
-    folds: int
-    random_state: int | None
+    folds: Several = 3
+    random_state: Seed = 0
 
-    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None, groups: ArrayLike | None = None) -> Self:
         """Proteins with the same value in ``groups``, such as homologues, share an inner fold, kept in ``folds_``."""
         rows, labels = self._encode(X, y)
-        check_positive(True, folds=self.folds)
-        if self.folds < 2:
-            raise FusionError("folds must be at least 2.")
         if groups is not None and np.shape(groups) != rows.shape:
             raise FusionError(f"groups needs one value for each of the {len(rows)} proteins.")
         if groups is None or len(np.unique(groups)) < self.folds:

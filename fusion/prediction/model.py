@@ -64,6 +64,6 @@ class SavedModel:
                 "Give another source for such proteins, or leave this one out."
             )
         # The consensus kernel is a walk among the study's own proteins, which new ones have no part in.
-        estimator = Auto(kernels, **self.settings | {"consensus": False})
+        estimator = Auto(kernels, **{**self.settings, "consensus": False})
         ids = np.array(kernels.ids)[task.rows[kept]]
         return estimator.fit(ids, task.labels[kept], self.groups[kept], task.hierarchy).model_

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Mapping
 from inspect import signature
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -24,24 +25,29 @@ def make_estimator(
         estimator = method_class(spec.method, TASK_KINDS[kind].estimators)
     if kernels is not None and kernels.low_rank:
         refuse(method_obstacle(spec.method))
-    parameters = signature(estimator).parameters
-    keys = parameters.keys() - {"kernels"}
+    keys = signature(estimator).parameters.keys() - {"kernels"}
     for key in (*spec.settings, *spec.tune):
         if key not in keys:
             raise FusionError(f"methods.{spec.name}: {unknown('key', key, keys)}")
-        for value in spec.tune.get(key, [spec.settings.get(key)]):
-            if parameters[key].annotation is bool and not isinstance(value, bool):
-                raise FusionError(f"methods.{spec.name}: {key} must be true or false, not {value!r}.")
-            if parameters[key].annotation in (int, float) and not isinstance(value, int | float):
-                raise FusionError(f"methods.{spec.name}: {key} must be a number, not {value!r}.")
     seeded: Mapping[str, int] = {"random_state": seed} if "random_state" in keys else {}
     return estimator(kernels, **{**seeded, **(defaults or {}), **spec.settings})
 
 
+def _check_method(spec: MethodSpec, kind: str, source_of: Mapping[str, str]) -> None:
+    """What every fit would refuse, for each combination in ``tune``. ``source_of`` has the study's kernels."""
+    estimator = make_estimator(spec, None, 0, kind)
+    with blaming(f"methods.{spec.name}"):
+        for values in product(*spec.tune.values()):
+            estimator.set_params(**dict(zip(spec.tune, values, strict=True)))
+            estimator.check_keys(list(source_of), list(source_of.values()))
+
+
 def validate(study: Study, folder: Path) -> None:
-    """Refuse misspelt kernels, methods and keys before any work is done. ``folder`` holds the study file."""
+    """Refuse bad kernels, methods and settings before any work is done. ``folder`` holds the study file."""
+    source_of = {}
     for name, source in study.sources.items():
-        for settings in kernel_specs(name, source).values():
+        for kernel, settings in kernel_specs(name, source).items():
+            source_of[kernel] = name
             if own_functions(settings):
                 sys.path.append(str(folder))
             try:
@@ -51,7 +57,7 @@ def validate(study: Study, folder: Path) -> None:
     for name, task in study.tasks.items():
         for method in study.methods_of(name):
             try:
-                make_estimator(method, None, study.seed, task.kind)
+                _check_method(method, task.kind, source_of)
             except FusionError as error:
                 if task.methods:
                     raise FusionError(f"tasks.{name}.{error}") from None

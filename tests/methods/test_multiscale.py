@@ -55,7 +55,7 @@ def test_sequential_fits_each_narrower_kernel_to_what_is_left(kernel):
         machine = SVR(kernel="precomputed", tol=1e-6).fit(matrix[:60, :60], (y - total)[train])
         total += machine.predict(matrix[:, :60])
     keys = {"scales": 3, "width": 0.1, "standardize": False, "tol": 1e-6}
-    model = MultiscaleRegressor(linear_set(x), "sequential", kernel, **keys).fit(train, y[train])
+    model = MultiscaleRegressor(linear_set(x), mode="sequential", kernel=kernel, **keys).fit(train, y[train])
     assert model.predict(range(120)) == pytest.approx(total, abs=5e-3)
 
 

@@ -66,7 +66,7 @@ def test_scores_depend_neither_on_threads_nor_on_what_else_is_scored(make):
     ("name", "keys", "message"),
     [
         ("early", {"kernel": "rfb"}, "Did you mean 'rbf'"),
-        ("late", {"folds": 1}, "folds must be at least 2"),
+        ("late", {"folds": 1}, "folds must be a whole number of at least 2"),
         ("polynomial-extension", {"degree": [2, 3]}, "one for each of the 3 kernels"),
         ("polynomial-extension", {"degree": 1.5}, "degree must be a whole number"),
         ("polynomial-extension", {"degree": 90}, "overflow"),

@@ -29,7 +29,7 @@ def test_uncovered_proteins_score_the_intercept(covered):
     assert set(model.rows_) == set(TRAIN[covered[TRAIN]])
 
 
-@pytest.mark.parametrize(("matrix", "penalty", "words"), [(FIRST, 0, "positive number"), (-FIRST, 1, "semidefinite")])
+@pytest.mark.parametrize(("matrix", "penalty", "words"), [(FIRST, 0, "number above 0"), (-FIRST, 1, "semidefinite")])
 def test_bad_input_is_refused_with_its_cause(matrix, penalty, words):
     with pytest.raises(FusionError, match=words):
-        Ridge(KernelSet.from_arrays({"kernel": matrix}, IDS), penalty).fit(TRAIN, LABELS)
+        Ridge(KernelSet.from_arrays({"kernel": matrix}, IDS), penalty=penalty).fit(TRAIN, LABELS)

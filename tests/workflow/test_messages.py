@@ -23,7 +23,7 @@ def message(study):
         ("evaluation", {"folds": "absent.tsv"}, "evaluation.folds: there is no file"),
         ("methods", ["weighted_sum"], "Did you mean 'weighted-sum'?"),
         ("methods", [{"method": "ridge", "penalti": 1}], "methods.ridge: unknown key 'penalti'"),
-        ("methods", [{"method": "sum", "C": "abc"}], "C must be a number, not 'abc'"),
+        ("methods", [{"method": "sum", "C": "abc"}], "C must be a number above 0, not 'abc'"),
         ("methods", [{"method": "auto", "consensus": "no"}], "consensus must be true or false"),
         ("methods", [{"name": "predictions.tsv", "method": "sum"}], "cannot end like one"),
         ("proteins", "~nobody-here/ids.txt", "proteins: there is no file"),
