@@ -22,12 +22,13 @@ import yaml
 from threadpoolctl import threadpool_limits
 
 from benchmarks.every_format import write_formats
-from benchmarks.jobs import jobs_of, run_job
+from benchmarks.jobs import jobs_of
 from benchmarks.scale_study import write_study
 from benchmarks.timing import print_table
 from fusion.kernels import KERNELS, make_kernel
 from fusion.methods import METHODS
 from fusion.progress import log
+from fusion.stages.job import run_job
 from fusion.stages.layout import WORKFLOW_ROOT, Layout
 from fusion.stages.plan import Plan
 from fusion.study.model import load_study

@@ -1,7 +1,4 @@
-"""A study's jobs in this process, without Snakemake or an interpreter for each."""
-
-import json
-from importlib import import_module
+"""A study's jobs, to be run in this process without Snakemake."""
 
 
 def jobs_of(plan):
@@ -13,9 +10,3 @@ def jobs_of(plan):
     jobs += [plan.method(task, method) for task, method in plan.fits]
     jobs += [*map(plan.baseline_scores, plan.term_tasks), *map(plan.subset_scores, plan.term_tasks)]
     return [*jobs, *map(plan.rivals, plan.other_tasks), plan.metrics(), *map(plan.predict, plan.tasks), plan.report()]
-
-
-def run_job(text):
-    job = json.loads(text)
-    module, function = job["stage"].rsplit(".", 1)
-    getattr(import_module(module), function)(**job["arguments"])

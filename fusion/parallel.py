@@ -7,7 +7,7 @@ from functools import cache
 from importlib import import_module
 from typing import TypeVar
 
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import ThreadpoolController, threadpool_limits
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -22,6 +22,12 @@ def _blas() -> ThreadpoolController:
 
 def thread_count() -> int:
     return min((library.num_threads for library in _blas().lib_controllers), default=1)
+
+
+def thread_limit(count: int) -> threadpool_limits:
+    """Use this many threads, in BLAS and in any other library that is loaded."""
+    _blas()
+    return threadpool_limits(count)
 
 
 @contextmanager

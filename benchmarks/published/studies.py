@@ -9,10 +9,10 @@ import yaml
 from Bio.SeqIO.FastaIO import SimpleFastaParser
 from xopen import xopen
 
-from benchmarks.jobs import run_job
 from fusion.evaluation.assessment import Assessment
 from fusion.evaluation.comparison import interval
 from fusion.formats.writing import write_table
+from fusion.stages.job import run_job
 from fusion.stages.layout import Layout
 from fusion.stages.plan import Plan
 from fusion.study.model import load_study

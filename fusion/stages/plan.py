@@ -73,6 +73,10 @@ class Plan:
         specs = [*self.study.sources.values(), *self.study.tasks.values()]
         return [*self.study.index_files(), *(path for spec in specs for path in spec.files()), *self.folds_files()]
 
+    def preflight(self, study_path: Path, overrides: dict[str, Any], on_cluster: bool) -> str:
+        arguments = {"results": self.layout.root, "study": study_path, "overrides": overrides, "on_cluster": on_cluster}
+        return self._job("check", "preflight.check", arguments)
+
     def index(self) -> str:
         layout = self.layout
         arguments = {"inputs": self.study.index_settings(), "proteins": layout.proteins, "names": layout.names}
@@ -224,6 +228,5 @@ class Plan:
             "arguments": arguments,
             "inputs": [_input_digest(path) for path in files],
             "code": code_digest([stage.rpartition(".")[0], *code]),
-            "failure": self.layout.failure,
         }
         return json.dumps(job, default=str)

@@ -9,17 +9,20 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from fusion.errors import blaming
 from fusion.sources.audit import merge
 from fusion.sources.folds import folds_file
 from fusion.sources.kinds import read_task
 from fusion.sources.proteins import index_proteins
 from fusion.sources.reading import read_source
 from fusion.stages.fingerprints import digest, file_digest
+from fusion.stages.layout import Layout
 from fusion.stages.plan import Plan
+from fusion.stages.settings import validate
 from fusion.storage import write_json
 from fusion.study.inputs import IndexSettings
 from fusion.study.low_rank import obstacle
-from fusion.study.model import Study
+from fusion.study.model import Study, load_study
 from fusion.study.needs import Sizes
 
 
@@ -36,6 +39,14 @@ def audit_of(study: Study) -> dict[str, Any]:
     if isinstance(study.evaluation.folds, Path):
         folds_file(study.evaluation.folds, names)
     return merge(len(names.ids), sources, tasks, [*audits, *task_audits])
+
+
+def check(results: str, study: str, overrides: dict[str, Any], on_cluster: bool) -> None:
+    path = Path(study)
+    keys = load_study(path, overrides)
+    with blaming(study):
+        validate(keys, path.parent)
+    clear_for_start(Plan(keys, path.parent, Layout(Path(results))), on_cluster)
 
 
 def clear_for_start(plan: Plan, on_cluster: bool) -> None:

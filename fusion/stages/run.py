@@ -1,16 +1,20 @@
-"""The start and the end of a run, for the Snakefile."""
+"""The start, the jobs and the end of a run, for the Snakefile."""
 
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
+from snakemake.exceptions import WorkflowError
 
 from fusion.errors import FusionError
+from fusion.stages.dropped import set_aside, tasks_run_before
 from fusion.stages.layout import EXAMPLE_STUDY, Layout
 from fusion.stages.plan import Plan
 from fusion.stages.receipts import discard_dropped_kernels, withdraw_if_broken
+from fusion.stages.workers import Workers
 from fusion.study.model import load_study
 
 # On a cluster, work is cut into pieces of about this much CPU time. Shorter ones would mostly wait in the queue.
@@ -23,7 +27,8 @@ RECORD_BEGUN = Path(".snakemake/record-begun")
 def refuse_own_results(plan: Plan) -> None:
     """Snakemake deletes a job's outputs before it runs, so an input among them would be lost."""
     layout = plan.layout
-    written = [layout.kernels, layout.work, *(layout.task_file(task, "") for task in plan.tasks)]
+    tasks = {*plan.tasks, *tasks_run_before(layout)}
+    written = [layout.kernels, layout.work, *(layout.task_file(task, "") for task in tasks)]
     for path in plan.files():
         if any(path.is_relative_to(folder.resolve()) for folder in written):
             raise FusionError(f"{path} is an input, but lies where this run writes. Name a copy kept elsewhere.")
@@ -38,6 +43,7 @@ class Run:
         keys = dict(overrides)
         self.out = Path(keys.pop("out", "results")).absolute()
         self.piece_minutes = float(keys.pop("piece_minutes", PIECE_MINUTES))
+        self._keys, self._workers = keys, Workers()
         try:
             self.study = load_study(self.study_path, keys)
         except FusionError as error:
@@ -46,40 +52,46 @@ class Run:
     def make_plan(self) -> Plan:
         """Call it in the working directory: rules use relative paths, so that a folder's name is never a pattern."""
         self.layout = Layout(Path() if Path.cwd() == self.out.resolve() else Path(self.out.name))
-        for source in self.study.sources:
-            withdraw_if_broken(self.layout.receipt(source), self.layout.kernels)
-        if not RECORD_BEGUN.exists():
-            RECORD_BEGUN.parent.mkdir(exist_ok=True)
-            RECORD_BEGUN.touch()
+        # The system frees this lock when a run is killed. Snakemake's own would need --unlock.
+        self._lock = FileLock(self.layout.work / "lock")
         try:
+            # It is taken before Snakemake looks at any result. A job on a cluster does without, since its run has it.
+            with suppress(Timeout):
+                self._lock.acquire(blocking=False)
+                for source in self.study.sources:
+                    withdraw_if_broken(self.layout.receipt(source), self.layout.kernels)
+            if not RECORD_BEGUN.exists():
+                RECORD_BEGUN.parent.mkdir(exist_ok=True)
+                RECORD_BEGUN.touch()
             plan = Plan(self.study, self.study_path.parent, self.layout)
             refuse_own_results(plan)
-        except FusionError as error:
+        except (FusionError, OSError) as error:
             sys.exit(f"fusion: {error}")
         return plan
 
     def start(self, plan: Plan, on_cluster: bool) -> None:
-        from fusion.stages.preflight import clear_for_start
-        from fusion.stages.settings import validate
-
-        # The system frees this lock when a run is killed. Snakemake's own would need --unlock.
-        self._lock = FileLock(self.layout.work / "lock")
-        try:
-            self._lock.acquire(blocking=False)
-        except Timeout:
+        if not self._lock.is_locked:
             sys.exit(f"fusion: another run is writing to {self.layout.root.resolve()}. Wait for it, or use --out.")
         self.layout.failure.unlink(missing_ok=True)
-        for leftover in self.layout.root.rglob(".partial-*"):
+        for leftover in self.layout.root.rglob(".partial-[0-9]*-*"):
             leftover.unlink()
-        discard_dropped_kernels(self.layout, plan.sources)
         try:
-            validate(self.study, self.study_path.parent)
+            self._workers.run(plan.preflight(self.study_path, self._keys, on_cluster), self.layout.log("check"), 1)
         except FusionError as error:
-            sys.exit(f"fusion: {self.study_path}: {error}")
-        try:
-            clear_for_start(plan, on_cluster)
-        except (FusionError, OSError) as error:
             sys.exit(f"fusion: {error}")
+        discard_dropped_kernels(self.layout, plan.sources)
+        if aside := set_aside(plan):
+            print(f"Results that are no longer part of the study are now in {aside.resolve()}", flush=True)
+
+    def work(self, job: str, log: Sequence[str], threads: int) -> None:
+        """The body of every rule."""
+        try:
+            self._workers.run(job, Path(log[0]), threads)
+        except FusionError as error:
+            # On a cluster, the run that reports it is another process.
+            with suppress(OSError):
+                self.layout.failure.write_text(str(error), encoding="utf-8")
+            raise WorkflowError(str(error)) from None
 
     def succeed(self) -> None:
         if self.layout.report.is_file():

@@ -10,10 +10,10 @@ import pytest
 from scipy import stats
 from sklearn import metrics as sk
 
-from benchmarks.jobs import run_job
 from fusion import KernelSet
 from fusion.evaluation.folds import Folds
 from fusion.sources.records import Task
+from fusion.stages.job import run_job
 from fusion.stages.layout import Layout
 from fusion.stages.plan import Plan
 from fusion.study.model import load_study

@@ -4,8 +4,9 @@ from unittest import mock
 
 import numpy as np
 
-from benchmarks.jobs import jobs_of, run_job
+from benchmarks.jobs import jobs_of
 from fusion.methods.ridge import Ridge
+from fusion.stages.job import run_job
 from fusion.stages.layout import Layout
 from fusion.stages.plan import Plan
 from fusion.study.model import load_study

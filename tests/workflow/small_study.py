@@ -16,8 +16,8 @@ def read_table(path):
 
 
 def jobs(output):
-    """The titles of the jobs that a run finished."""
-    return set(re.findall(r"^\[(.+)\] done in", output, re.MULTILINE))
+    """The titles of the jobs that a run finished, after the check with which each starts."""
+    return set(re.findall(r"^\[(.+)\] done in", output, re.MULTILINE)) - {"check"}
 
 
 class SmallStudy:

@@ -2,7 +2,8 @@
 
 from itertools import takewhile
 
-from benchmarks.jobs import jobs_of, run_job
+from benchmarks.jobs import jobs_of
+from fusion.stages.job import run_job
 from fusion.stages.layout import EXAMPLE_STUDY, Layout
 from fusion.stages.plan import Plan
 from fusion.study.model import load_study

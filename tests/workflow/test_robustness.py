@@ -1,18 +1,17 @@
 """Whole studies, with every job called in this process."""
 
 import json
-import resource
-import subprocess
-import sys
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 from threadpoolctl import threadpool_limits
 
-from benchmarks.jobs import run_job
 from fusion import FusionError
+from fusion.stages.job import run_job
 from fusion.stages.preflight import clear_for_start
+from fusion.stages.workers import Workers
 from tests.report.studies import finish, plan_of
 from tests.workflow.small_study import SmallStudy, read_table
 
@@ -63,14 +62,14 @@ def test_the_stored_consensus_gives_the_scores_of_one_built_on_the_spot(on_one_c
 def test_a_full_disk_leaves_the_earlier_file_whole_and_says_why(on_one_core):
     study = on_one_core[0]
     before, plan = (study.out / "metrics.tsv").read_bytes(), plan_of(study)
-    (study.out / "logs").mkdir()
-    done = subprocess.run(
-        [sys.executable, "-B", "-m", "fusion.stages", plan.metrics(), plan.layout.log("metrics")],
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (len(before) // 2,) * 2),
-        capture_output=True,
-    )
-    assert done.returncode == 1
-    assert "File too large" in plan.layout.failure.read_text()
+    workers = Workers()
+    workers.run(plan.metrics(), plan.layout.log("metrics"), 1)
+    for worker in psutil.Process().children():
+        if "fusion.stages" in worker.cmdline():
+            worker.rlimit(psutil.RLIMIT_FSIZE, (len(before) // 2,) * 2)
+    with pytest.raises(FusionError, match="File too large"):
+        workers.run(plan.metrics(), plan.layout.log("metrics"), 1)
+    workers.stop()
     assert (study.out / "metrics.tsv").read_bytes() == before
     assert not list(study.out.rglob(".partial*"))
 

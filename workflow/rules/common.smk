@@ -1,12 +1,7 @@
 import json
 import re
-import sys
 
 from fusion.study.needs import reading
-
-PYTHON = sys.executable
-# -P keeps the results folder off the import path.
-JOB = "{PYTHON:q} -P -m fusion.stages {params.job:q} {log:q}"
 
 
 def one_of(names):

@@ -21,8 +21,8 @@ rule assign_folds:
         **sizing.limits(sizing.of("tables", "task")),
     params:
         job=lambda wildcards: plan.folds(wildcards.task),
-    shell:
-        JOB
+    run:
+        this_run.work(params.job, log, threads)
 
 
 def fitted_pieces(wildcards):
@@ -43,8 +43,8 @@ checkpoint divide_fits:
         **LIGHT,
     params:
         job=lambda wildcards: plan.divide_fits(wildcards.task, wildcards.method, this_run.piece_minutes),
-    shell:
-        JOB
+    run:
+        this_run.work(params.job, log, threads)
 
 
 rule fit_piece:
@@ -61,8 +61,8 @@ rule fit_piece:
         **sizing.limits(sizing.of("one_fold", "task")),
     params:
         job=lambda wildcards: plan.method_piece(wildcards.task, wildcards.method, wildcards.piece),
-    shell:
-        JOB
+    run:
+        this_run.work(params.job, log, threads)
 
 
 rule cross_validate:
@@ -85,8 +85,8 @@ rule cross_validate:
         **sizing.limits(sizing.of("method", "task")),
     params:
         job=lambda wildcards: plan.method(wildcards.task, wildcards.method, fitted_pieces(wildcards)),
-    shell:
-        JOB
+    run:
+        this_run.work(params.job, log, threads)
 
 
 rule score_baselines:
@@ -102,8 +102,8 @@ rule score_baselines:
         **sizing.limits(sizing.of("tables", "task")),
     params:
         job=lambda wildcards: plan.baseline_scores(wildcards.task),
-    shell:
-        JOB
+    run:
+        this_run.work(params.job, log, threads)
 
 
 rule score_sources:
@@ -120,8 +120,8 @@ rule score_sources:
         **sizing.limits(sizing.of("source_subsets", "task")),
     params:
         job=lambda wildcards: plan.subset_scores(wildcards.task),
-    shell:
-        JOB
+    run:
+        this_run.work(params.job, log, threads)
 
 
 rule collect_metrics:
@@ -137,8 +137,8 @@ rule collect_metrics:
         **LIGHT,
     params:
         job=lambda wildcards: plan.metrics(),
-    shell:
-        JOB
+    run:
+        this_run.work(params.job, log, threads)
 
 
 rule fuse:

@@ -14,8 +14,8 @@ rule list_proteins:
         **sizing.limits(lambda wildcards: reading(plan.study.index_files())),
     params:
         job=lambda wildcards: plan.index(),
-    shell:
-        JOB
+    run:
+        this_run.work(params.job, log, threads)
 
 
 rule read_source:
@@ -31,8 +31,8 @@ rule read_source:
         **sizing.limits(lambda wildcards: reading(plan.study.sources[wildcards.source].files())),
     params:
         job=lambda wildcards: plan.source(wildcards.source),
-    shell:
-        JOB
+    run:
+        this_run.work(params.job, log, threads)
 
 
 rule read_task:
@@ -48,8 +48,8 @@ rule read_task:
         **sizing.limits(lambda wildcards: reading(plan.study.tasks[wildcards.task].files())),
     params:
         job=lambda wildcards: plan.task(wildcards.task),
-    shell:
-        JOB
+    run:
+        this_run.work(params.job, log, threads)
 
 
 rule audit:
@@ -66,8 +66,8 @@ rule audit:
         **sizing.limits(lambda wildcards: reading(spec.path for spec in plan.study.sources.values())),
     params:
         job=lambda wildcards: plan.audit(),
-    shell:
-        JOB
+    run:
+        this_run.work(params.job, log, threads)
 
 
 rule ingest:

@@ -18,8 +18,8 @@ checkpoint divide_alignments:
         **LIGHT,
     params:
         job=lambda wildcards: plan.divide_alignments(wildcards.source, wildcards.work, this_run.piece_minutes),
-    shell:
-        JOB
+    run:
+        this_run.work(params.job, log, threads)
 
 
 rule align_block:
@@ -34,8 +34,8 @@ rule align_block:
         **sizing.limits(sizing.of("alignment_block", "source", "work", "piece")),
     params:
         job=lambda wildcards: plan.alignment_block(wildcards.source, wildcards.work, wildcards.piece),
-    shell:
-        JOB
+    run:
+        this_run.work(params.job, log, threads)
 
 
 rule find_homologues:
@@ -51,8 +51,8 @@ rule find_homologues:
         **sizing.limits(sizing.of("homology", "source")),
     params:
         job=lambda wildcards: plan.homology(wildcards.source, aligned_blocks(wildcards, "homology")),
-    shell:
-        JOB
+    run:
+        this_run.work(params.job, log, threads)
 
 
 rule build_kernels:
@@ -71,8 +71,8 @@ rule build_kernels:
         job=lambda wildcards: plan.source_kernels(
             wildcards.source, aligned_blocks(wildcards, "all_pairs"), sizing.on_cluster
         ),
-    shell:
-        JOB
+    run:
+        this_run.work(params.job, log, threads)
 
 
 rule build_consensus:
@@ -89,8 +89,8 @@ rule build_consensus:
         **sizing.limits(sizing.of("consensus")),
     params:
         job=lambda wildcards: plan.consensus(),
-    shell:
-        JOB
+    run:
+        this_run.work(params.job, log, threads)
 
 
 rule kernels:

@@ -20,8 +20,8 @@ rule fit_method:
         **sizing.limits(sizing.of("method", "task")),
     params:
         job=lambda wildcards: plan.method(wildcards.task, wildcards.method),
-    shell:
-        JOB
+    run:
+        this_run.work(params.job, log, threads)
 
 
 rule score_rivals:
@@ -38,8 +38,8 @@ rule score_rivals:
         **sizing.limits(sizing.of("source_subsets", "task")),
     params:
         job=lambda wildcards: plan.rivals(wildcards.task),
-    shell:
-        JOB
+    run:
+        this_run.work(params.job, log, threads)
 
 
 rule list_predictions:
@@ -57,5 +57,5 @@ rule list_predictions:
         **sizing.limits(sizing.of("predictions", "task")),
     params:
         job=lambda wildcards: plan.predict(wildcards.task),
-    shell:
-        JOB
+    run:
+        this_run.work(params.job, log, threads)

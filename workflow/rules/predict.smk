@@ -19,8 +19,8 @@ rule rank_proteins:
         **sizing.limits(sizing.of("predictions", "task")),
     params:
         job=lambda wildcards: plan.predict(wildcards.task),
-    shell:
-        JOB
+    run:
+        this_run.work(params.job, log, threads)
 
 
 rule predict:

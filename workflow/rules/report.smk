@@ -12,5 +12,5 @@ rule report:
         **sizing.limits(sizing.of("tables")),
     params:
         job=lambda wildcards: plan.report(),
-    shell:
-        JOB
+    run:
+        this_run.work(params.job, log, threads)
