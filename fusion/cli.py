@@ -4,10 +4,12 @@ import sys
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Sequence
 from importlib import import_module
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from fusion.errors import FusionError
+from fusion.study.memory import LEAST_BYTES, refuse_past_caps
 
 
 def _positive(text: str) -> int:
@@ -25,10 +27,11 @@ def _named_file(text: str) -> tuple[str, Path]:
 
 def _parser() -> ArgumentParser:
     parser = ArgumentParser(prog="fusion", description="Predict protein function by multiple kernel learning.")
+    parser.add_argument("--version", action="version", version=f"fusion {version('protein-kernel-fusion')}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     init = commands.add_parser("init", help="write a study from a set of downloaded files")
-    init.add_argument("files", nargs="+", type=Path, metavar="FILE")
+    init.add_argument("files", nargs="+", type=Path, metavar="FILE", help="a file, or a folder of them")
     init.add_argument("--out", type=Path, default=Path("study.yaml"), help="default: %(default)s")
 
     check = commands.add_parser("check", help="audit a study in seconds, building nothing")
@@ -58,8 +61,11 @@ def main(words: Sequence[str] | None = None) -> None:
     if command == "run":
         arguments["snakemake_arguments"] = words[cut + 1 :]
     try:
+        refuse_past_caps("Python and its libraries", LEAST_BYTES)
         getattr(import_module(f"fusion.commands.{command}"), command)(**arguments)
     except (FusionError, OSError) as error:
         sys.exit(f"fusion: {error}")
+    except MemoryError:
+        sys.exit("fusion: out of memory. Allow it more, or give it smaller files.")
     except KeyboardInterrupt:
         sys.exit(130)

@@ -5,8 +5,10 @@ import os
 import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from math import prod
 from pathlib import Path
-from typing import Any
+from tokenize import TokenError
+from typing import IO, Any
 
 import numpy as np
 from scipy import sparse
@@ -36,6 +38,8 @@ def write_json(path: Path, value: Any) -> None:
 def check_format(path: Path, header: Mapping[str, Any], kind: str, version: int) -> None:
     if header.get("format") != kind:
         raise FusionError(f"{path} is not a stored {kind}.")
+    if not isinstance(header.get("version"), int):
+        raise FusionError(f"{path} does not say its format version. Delete it and run again.")
     if header["version"] > version:
         raise FusionError(f"{path} is a {kind} of format {header['version']}, from a newer release. Upgrade fusion.")
 
@@ -62,19 +66,34 @@ def save_record(path: Path, kind: str, version: int, record: Mapping[str, Any]) 
 def load_record(path: Path, kind: str, version: int) -> dict[str, Any]:
     try:
         with zipfile.ZipFile(path) as archive:
+            # Nothing is compressed and each member is read once, so a record takes no more memory than its file has.
+            unread = {member.filename: member for member in archive.infolist()}
+            if sum(member.file_size for member in unread.values()) > path.stat().st_size:
+                raise ValueError("it claims more content than it has room for")
 
             def decode(value: dict[str, Any]) -> Any:
                 if "$array" in value:
-                    with archive.open(value["$array"]) as member:
-                        return np.lib.format.read_array(member, allow_pickle=False)
+                    member = unread.pop(value["$array"])
+                    with archive.open(member) as stream:
+                        return _read_array(stream, member.file_size)
                 if "$csr" in value:
                     matrix = sparse.csr_array(tuple(value["$csr"]), shape=value["shape"])
                     matrix.check_format()
                     return matrix
                 return value
 
-            header = json.loads(archive.read(_HEADER), object_hook=decode)
-    except (OSError, zipfile.BadZipFile, KeyError, ValueError) as error:
+            header = dict(json.loads(archive.read(_HEADER), object_hook=decode))
+    except (OSError, EOFError, zipfile.BadZipFile, KeyError, ValueError, TypeError, RuntimeError, TokenError) as error:
         raise FusionError(f"{path} cannot be read as a stored {kind} ({error}). Delete it and run again.") from error
     check_format(path, header, kind, version)
     return header["record"]
+
+
+def _read_array(stream: IO[bytes], size: int) -> np.ndarray:
+    """NumPy would set aside whatever the header claims."""
+    np.lib.format.read_magic(stream)
+    shape, _, dtype = np.lib.format.read_array_header_1_0(stream)
+    if prod(shape) * dtype.itemsize != size - stream.tell():
+        raise ValueError(f"an array claims the shape {shape}, which its {size:,} bytes do not hold")
+    stream.seek(0)
+    return np.lib.format.read_array(stream, allow_pickle=False)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from fusion.errors import FusionError
 from fusion.stages.layout import EXAMPLE_STUDY, WORKFLOW_ROOT, Layout
+from fusion.study.memory import caps
 from fusion.study.model import load_study
 
 SHOWN_LINES = 25
@@ -27,6 +28,9 @@ def run(study: Path | None, out: Path, cores: int | None, snakemake_arguments: S
         command.append("--config")
     last = max(at for at, word in enumerate(command) if word in _CONFIG_OPTIONS)
     command.insert(last + 1, f"out={json.dumps(str(layout.root), ensure_ascii=False)}")
+    if any(cap.counts_maps for cap in caps()):
+        # The C library would set aside 64 MB of addresses for each thread.
+        os.environ.setdefault("MALLOC_ARENA_MAX", "1")
     if snakemake_arguments:
         # Whoever passes Snakemake's options wants to see its answer.
         sys.exit(subprocess.run(command, check=False).returncode)

@@ -1,7 +1,8 @@
 """The whole study: its inputs, its methods and how they are evaluated."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,6 +13,9 @@ from fusion.errors import FusionError
 from fusion.study.fields import InputFile, Section
 from fusion.study.inputs import Inputs
 from fusion.study.methods import Methods, MethodSpec
+
+# A study of a hundred sources has a fiftieth of this. A larger file is data, which YAML would read for minutes.
+MOST_STUDY_BYTES = 1_000_000
 
 
 def _count_or_file(folds: Any) -> str:
@@ -57,7 +61,9 @@ _StudyLoader.add_implicit_resolver(
 
 def _read_keys(path: Path) -> dict[str, Any]:
     try:
-        keys = yaml.load(path.read_bytes(), _StudyLoader)
+        with path.open("rb") as file:
+            text = file.read(MOST_STUDY_BYTES + 1)
+        keys = yaml.load(text, _StudyLoader) if len(text) <= MOST_STUDY_BYTES else None
     except OSError as error:
         raise FusionError(f"The study file {path} cannot be read: {error.strerror}.") from None
     except yaml.MarkedYAMLError as error:
@@ -67,9 +73,26 @@ def _read_keys(path: Path) -> dict[str, Any]:
         raise FusionError(f"{path} is not a study file: it is not UTF-8 text.") from None
     except ValueError as error:
         raise FusionError(f"{path}: a value looks like a date but is none ({error}). Put it in quotes.") from None
+    except RecursionError:
+        raise FusionError(f"{path} is not a study file: its brackets are nested too deeply.") from None
     if not isinstance(keys, dict):
-        raise FusionError(f"{path} is not a study file: it needs the keys `sources` and `tasks`.")
+        raise FusionError(
+            f"{path} is not a study file, which has the keys `sources` and `tasks` and at most "
+            f"{MOST_STUDY_BYTES / 1e6:g} MB. `fusion init` writes one from data files."
+        )
+    if next(islice(_values(keys), MOST_STUDY_BYTES, None), False):
+        raise FusionError(f"{path}: its YAML anchors repeat to over {MOST_STUDY_BYTES:,} values. Write them out.")
     return keys
+
+
+def _values(keys: dict[str, Any]) -> Iterator[bool]:
+    """One item for each value, as often as anchors repeat it, which may be for ever."""
+    pending: list[Iterable[Any]] = [[keys]]
+    while pending:
+        for value in pending.pop():
+            yield True
+            if isinstance(value, dict | list):
+                pending.append(value.values() if isinstance(value, dict) else value)
 
 
 def load_study(path: Path, overrides: Mapping[str, Any] | None = None) -> Study:

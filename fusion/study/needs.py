@@ -5,19 +5,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import psutil
-
 from fusion.errors import FusionError
 from fusion.study.kernel_specs import kernel_specs, needs_all_pairs
 from fusion.study.kinds import TASK_KINDS
 from fusion.study.low_rank import is_low_rank, refuse
+from fusion.study.memory import memory_at_hand, refuse_past_caps
 from fusion.study.model import Study
 
 PROCESS_BYTES = 400e6
 PROCESS_SECONDS = 1.5
-# A compressed table may hold five times its size, and takes a few times that to parse.
-READING_BYTES_PER_BYTE = 16
-READING_SECONDS_PER_BYTE = 2e-7
+# A compressed table holds several times its size. Reading takes this much for each byte that it holds.
+PACKED = (".gz", ".bz2", ".xz", ".zst", ".zip", ".xlsx", ".ods")
+PACKING_RATIO = 8
+READING_BYTES_PER_BYTE = 2
+READING_SECONDS_PER_BYTE = 2.5e-8
 # CPU seconds for each ordered pair of proteins.
 SEARCH_SECONDS = 3e-7
 ALL_PAIRS_SECONDS = 1.2e-5
@@ -42,7 +43,6 @@ FACTOR_BYTES = 1200
 FACTORING_BYTES = 15e3
 FACTORING_SECONDS = 2e-4
 LOW_RANK_FIT_SECONDS = 2e-5
-_GROUP_MEMORY_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
 @dataclass(frozen=True)
@@ -57,23 +57,27 @@ def _job(working_bytes: float, seconds: float, disk_bytes: float = 0) -> Needs:
 
 
 def reading(files: Iterable[Path]) -> Needs:
-    size = sum(path.stat().st_size for path in files)
+    size = sum(path.stat().st_size * (PACKING_RATIO if path.suffix.lower() in PACKED else 1) for path in files)
     return _job(READING_BYTES_PER_BYTE * size, READING_SECONDS_PER_BYTE * size)
 
 
-def memory_at_hand(memory_gb: float | None, on_cluster: bool = False) -> float:
-    """The study's ``memory_gb``, or else what the machine or its container has, in bytes. A cluster has no limit."""
-    if memory_gb or on_cluster:
-        return (memory_gb or float("inf")) * 1e9
-    limit = _GROUP_MEMORY_LIMIT.read_text().strip() if _GROUP_MEMORY_LIMIT.is_file() else ""
-    return min(psutil.virtual_memory().total, int(limit) if limit.isdigit() else float("inf"))
+def require_room_to_read(study: Study, on_cluster: bool = False) -> None:
+    """Refuse a file by its size, before any is opened."""
+    available = memory_at_hand(study.memory_gb, on_cluster)
+    specs = (*study.sources.values(), *study.tasks.values())
+    for path in (*study.index_files(), *(path for spec in specs for path in spec.files())):
+        if (needed := reading([path]).memory_bytes) > available > PROCESS_BYTES:
+            raise FusionError(
+                f"{path} has {path.stat().st_size / 1e9:.1f} GB and needs about {needed / 1e9:.1f} GB of memory to "
+                f"read, and {available / 1e9:.1f} GB is at hand. Keep only your organism's rows, or allow more memory."
+            )
 
 
 class Sizes:
     """A method for each kind of job."""
 
     def __init__(self, study: Study, audit: Mapping[str, Any], on_cluster: bool = False) -> None:
-        self.study, self.proteins = study, audit["proteins"]
+        self.study, self.proteins, self.on_cluster = study, audit["proteins"], on_cluster
         self.memory_bytes = memory_at_hand(study.memory_gb, on_cluster)
         self.low_rank = is_low_rank(study.low_rank, self.proteins, self.memory_bytes)
         self.covered = {source["name"]: source["proteins"] for source in audit["sources"]}
@@ -153,15 +157,20 @@ class Sizes:
         """Refuse a study that would not fit, or that has an ``obstacle`` to the low-rank factors that it needs."""
         needs = self.total()
         form, smaller = ("low-rank ", "") if self.low_rank else ("", " set `low_rank: true`,")
+        subject = f"{self.proteins:,} proteins with {self.kernel_count} {form}kernels"
+        fewer = f"{smaller} or list fewer under `proteins:`"
+        if not self.on_cluster:
+            # A fit maps every kernel, the consensus and the fused kernel.
+            mapped = 0 if self.low_rank else (self.kernel_count + 2) * 4 * self.proteins**2
+            refuse_past_caps(subject, needs.memory_bytes, mapped, f"Raise it,{fewer}")
         for what, needed, available, remedy in (
             ("memory", needs.memory_bytes, self.memory_bytes, "Use a larger machine or a cluster"),
             ("disk", needs.disk_bytes, disk_bytes, "Give --out a larger disk, name fewer `kernels:`"),
         ):
             if needed > available:
                 raise FusionError(
-                    f"{self.proteins:,} proteins with {self.kernel_count} {form}kernels need about "
-                    f"{needed / 1e9:.1f} GB of {what}, and {available / 1e9:.1f} GB is at hand. {remedy},{smaller} or "
-                    "list fewer under `proteins:`."
+                    f"{subject} need about {needed / 1e9:.1f} GB of {what}, and {available / 1e9:.1f} GB is at hand. "
+                    f"{remedy},{fewer}."
                 )
         if self.low_rank:
             refuse(
