@@ -16,8 +16,10 @@ _IMPORT = re.compile(r"^\s*(?:from ([\w.]+) import (\([^)]*\)|.*)|import ([\w.]+
 # The libraries whose releases can change a number, by the name under which they are imported.
 _DISTRIBUTIONS = {
     "Bio": "biopython",
+    "python_calamine": "python-calamine",
     "sklearn": "scikit-learn",
-    **{name: name for name in ("cvxpy", "numba", "numpy", "pandas", "pyopal", "scipy", "torch", "transformers")},
+    **{name: name for name in ("cvxpy", "highspy", "numba", "numpy", "pandas", "pyopal", "scipy")},
+    **{name: name for name in ("torch", "transformers")},
 }
 
 

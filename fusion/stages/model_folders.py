@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-from fusion.stages.receipts import stamp
 from fusion.study.kernel_entries import every_part
 
 
@@ -22,4 +21,5 @@ def located(entry: Any, study_folder: Path) -> Any:
 def model_stamps(entry: Any) -> list[Any]:
     """What changes when a located folder's files do. Weights may take gigabytes, too much to digest at every start."""
     folders = [Path(part["model"]) for part in every_part(entry) if isinstance(part.get("model"), str)]
-    return [[path.name, stamp(path)] for folder in folders if folder.is_absolute() for path in sorted(folder.glob("*"))]
+    files = [path for folder in folders if folder.is_absolute() for path in sorted(folder.glob("*")) if path.is_file()]
+    return [[path.name, path.stat().st_size, path.stat().st_mtime_ns] for path in files]

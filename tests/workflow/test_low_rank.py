@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from fusion import FusionError, KernelSet
+from fusion.commands.predict import predict
 from fusion.evaluation.cross_validation import term_scores
 from fusion.methods import Auto, Ridge
 from fusion.solvers import conjugate
@@ -88,6 +89,12 @@ def test_what_needs_exact_kernels_is_refused_before_any_work(tmp_path, keys, mes
     study.keys |= {"methods": ["auto"], "low_rank": True, **keys}
     with pytest.raises(FusionError, match=message):
         clear_for_start(plan_of(study), on_cluster=False)
+
+
+def test_new_proteins_are_refused_on_factors_with_the_remedy(runs, tmp_path):
+    with pytest.raises(FusionError, match=r"low-rank factors.*`low_rank: false`"):
+        predict(runs[1].out, [("protein", runs[1].folder / "proteins.fasta")], tmp_path / "new.tsv")
+    assert not (tmp_path / "new.tsv").exists()
 
 
 def test_a_method_added_to_a_low_rank_run_is_refused(runs, monkeypatch):

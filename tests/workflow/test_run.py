@@ -65,6 +65,8 @@ def test_snakemake_finds_nothing_to_do_after_fusion_run_even_with_touched_inputs
 
 def test_a_methods_setting_reruns_that_method_and_what_follows(finished):
     finished.keys["methods"][1]["p"] = 3
+    # The folder's name has braces, which Snakemake may take for a wildcard.
+    assert "cross_validate" in finished.run("--", "--dry-run").stdout
     assert jobs(finished.run().stdout) == {"kind l2", "metrics", "report"}
 
 
@@ -114,6 +116,8 @@ def test_results_that_lost_snakemakes_record_are_checked_again_and_a_dropped_sou
     del finished.keys["sources"]["links"], before["links.diffusion.npy"]
     assert {"proteins", "read heat", "kernels heat"} <= jobs(finished.run("--", "kernels").stdout)
     assert finished.kernel_dates() == before
+    assert [path.parts[-3] for path in finished.out.glob("**/only:links/terms.tsv")] == ["kind"]
+    assert not (finished.out / "tasks/kind/only:links").exists()
 
 
 def test_a_kernel_function_beside_the_study_is_used_and_its_edits_are_noticed(finished):
