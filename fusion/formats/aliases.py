@@ -7,7 +7,7 @@ from functools import cache
 
 import numpy as np
 
-from fusion.formats.cells import Texts
+from fusion.formats.cells import ACCESSION, Texts
 from fusion.formats.layout import key_of
 from fusion.formats.table import Table
 from fusion.formats.text import Entry, TextFile
@@ -160,14 +160,16 @@ def read_sgd_features(file: TextFile) -> list[Entry]:
 
 def read_uniprot_idmapping(file: TextFile) -> list[Entry]:
     """`idmapping.dat`, with a row for each name, or `idmapping_selected.tab`, with 22 columns."""
-    table = Table(file, width=3)
+    table = Table(file.read_as(header=False), width=3)
     gathered = _Entries()
     if table.width >= 21:
         accessions, *columns = table.read([0, 1, 2, 3, 18, 19, 20]).text
         for cells in columns:
             gathered.add(accessions, cells, "name")
     else:
-        for block in table.blocks([0, 2, 1]):
+        # The accessions come first, unless the columns have been turned round.
+        first, last = sorted([0, 2], key=lambda column: -table.share(column, rf"(?:{ACCESSION})(-\d+)?$"))
+        for block in table.blocks([first, last, 1]):
             accessions, names, kinds = block.text
             gathered.add_by_kind(
                 accessions, names, kinds, lambda kind: _role(kind) if _UNIPROT_NAMES.fullmatch(kind) else None
@@ -181,8 +183,9 @@ def read_string_aliases(file: TextFile) -> list[Entry]:
             return "symbol"
         return "name" if _STRING_NAMES.fullmatch(source) else None if _STRING_NOT_NAMES.search(source) else "synonym"
 
-    gathered = _Entries()
-    for block in Table(file, width=3).blocks([0, 1, 2]):
+    table, gathered = Table(file, width=3), _Entries()
+    headed = [column for key in ("stringproteinid", "alias", "source") for column in table.named(key)]
+    for block in table.blocks(headed if len(headed) == 3 else [0, 1, 2]):
         proteins, names, sources = block.text
         gathered.add_by_kind(proteins.renamed(without_taxon), names, sources, role_of)
     return gathered.entries()

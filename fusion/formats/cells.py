@@ -13,6 +13,8 @@ _ABSENT = ["", "NA", "N/A", "NaN", "null", "-", "--", "#N/A", "<NA>"]
 _UNMEASURED = ["None", "ND", "n.d.", "n.a.", ".", "?", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NV"]
 MISSING_NUMBERS = {spelling for word in _ABSENT + _UNMEASURED for spelling in (word, word.lower(), word.upper())}
 MISSING_TEXT = {word.lower() for word in _ABSENT}
+# UniProt's pattern.
+ACCESSION = r"[OPQ]\d[A-Z\d]{3}\d|[A-NR-Z]\d(?:[A-Z][A-Z\d]{2}\d){1,2}"
 _FLAGS = dict.fromkeys(["t", "true", "yes", "y", "x", "+"], True) | dict.fromkeys(["f", "false", "no", "n"], False)
 _numeric_flag = re.compile(r"(0|1|-1)([.,]0+)?(e[-+]?0+)?").fullmatch
 

@@ -37,12 +37,11 @@ _is_genetic = re.compile(r"genetic|phenotypic|synthetic|suppress|epistasis|MI:02
 _NOT_PROTEIN_DATABASES = ("chebi", "chembl", "pubchem", "rnacentral", "complex", "mirbase")
 
 
-def _choose_taxon(file: TextFile, spec: SourceSpec, nodes: Iterable[tuple[str, Iterable[str]]]) -> str:
-    """The study's `taxon`, or else the one with most nodes in the study. A node is a taxon and names."""
+def _in_chosen_taxon(file: TextFile, spec: SourceSpec, taxa: list[str], nodes: Iterable[Iterable[str]]) -> np.ndarray:
+    """Which nodes are of the study's `taxon`, or else of the one with most nodes in the study. A node is its names."""
     known: Counter[str] = Counter()
-    total: Counter[str] = Counter()
-    for taxon, names in nodes:
-        total[taxon] += 1
+    total = Counter(taxa)
+    for taxon, names in zip(taxa, nodes, strict=True):
         known[taxon] += any(file.row_of(name) >= 0 for name in names)
     if spec.taxon and str(spec.taxon) not in total:
         commonest = ", ".join(taxon or "none" for taxon, _ in total.most_common(5))
@@ -50,12 +49,7 @@ def _choose_taxon(file: TextFile, spec: SourceSpec, nodes: Iterable[tuple[str, I
     chosen = str(spec.taxon or max(sorted(total), key=lambda taxon: (known[taxon], total[taxon]), default=""))
     if len(total) > 1:
         file.notes.append(f"Of {len(total)} organisms, kept taxon {chosen}. `taxon:` chooses another.")
-    return chosen
-
-
-def _default_kinds(kinds: Texts, keep: np.ndarray) -> list[str]:
-    present = kinds[keep].used().values
-    return ["genetic"] if present == ["genetic"] else ["physical"]
+    return np.array([taxon == chosen for taxon in taxa], bool)
 
 
 def _channel(heading: str) -> str:
@@ -123,8 +117,7 @@ def read_string(file: TextFile, spec: SourceSpec) -> Edges:
     edges = Edges.between(Texts.joined(firsts), Texts.joined(seconds), np.concatenate(weights))
     names = [without_taxon(node) for node in edges.ids]
     taxa = [node.removesuffix(name).rstrip(".") for node, name in zip(edges.ids, names, strict=True)]
-    taxon = _choose_taxon(file, spec, zip(taxa, zip(names), strict=True))
-    own = np.array([found == taxon for found in taxa], bool)
+    own = _in_chosen_taxon(file, spec, taxa, zip(names))
     ends = np.where(own, np.cumsum(own) - 1, -1).astype(np.int32).take(edges.ends)
     keep = file.keeping(np.ones(len(edges.weights), bool), ("another organism", np.minimum(*ends) < 0))
     return Edges(list(compress(names, own)), ends.compress(keep, axis=1), edges.weights[keep])
@@ -170,16 +163,14 @@ def read_biogrid(file: TextFile, spec: SourceSpec) -> Edges:
     for number, _, symbol, *others in nodes:
         names = [name for cell in [*others[:1], symbol, *others[1:]] for name in cell.split("|") if name.strip("-")]
         entries.append(Entry((names or [number])[0], names))
-    taxa = [taxon for _, taxon, *_ in nodes]
-    taxon = _choose_taxon(file, spec, zip(taxa, (entry.names for entry in entries), strict=True))
-    own = np.array([found == taxon for found in taxa], bool)
+    own = _in_chosen_taxon(file, spec, [taxon for _, taxon, *_ in nodes], (entry.names for entry in entries))
     keep = file.keeping(np.ones(len(rows), bool), ("another organism", ~own[ends].all(axis=0)))
     keep = _keep_one_kind(file, spec, kinds, keep)
     return _edges_among(file, entries, ends[:, keep])
 
 
 def _keep_one_kind(file: TextFile, spec: SourceSpec, kinds: Texts, keep: np.ndarray) -> np.ndarray:
-    wanted = spec.interactions or _default_kinds(kinds, keep)
+    wanted = spec.interactions or ["genetic" if kinds[keep].used().values == ["genetic"] else "physical"]
     file.notes.append(f"Kept {' and '.join(wanted)} interactions. `interactions:` chooses physical or genetic.")
     return keep_kinds(file, kinds, wanted, keep)
 
@@ -205,15 +196,10 @@ def read_mitab(file: TextFile, spec: SourceSpec) -> Edges:
     entries = [_mitab_entry(*node[:3]) for node in nodes]
     # Negative taxa say "in vitro" and the like, and a host may be listed before the protein's own organism.
     taxa = [["", *re.findall(r"taxid:(\d+)", node[3])][-1] for node in nodes]
-    taxon = _choose_taxon(file, spec, zip(taxa, ([entry.key, *entry.names] for entry in entries), strict=True))
-    # Strains have taxa of their own, and an accession in the study settles the organism.
-    own = np.array(
-        [
-            found == taxon or (not spec.taxon and file.row_of(entry.key) >= 0)
-            for found, entry in zip(taxa, entries, strict=True)
-        ],
-        bool,
-    )
+    own = _in_chosen_taxon(file, spec, taxa, ([entry.key, *entry.names] for entry in entries))
+    if not spec.taxon:
+        # Strains have taxa of their own, and an accession in the study settles the organism.
+        own |= np.array([file.row_of(entry.key) >= 0 for entry in entries], bool)
     kinds = types.renamed(lambda cell: "genetic" if _is_genetic(cell) else "physical")
     named = np.array(
         [

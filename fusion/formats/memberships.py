@@ -53,6 +53,12 @@ def read_gmt(file: TextFile) -> Memberships:
             proteins += members
             terms += [name] * len(members)
             titles[name] = name if is_missing(description) or description.startswith("http") else description
+    described_by_proteins = sum(file.row_of(title) not in (-1, file.row_of(name)) for name, title in titles.items())
+    if titles and 2 * described_by_proteins >= len(titles):
+        raise file.error(
+            "the second cell of its lines is a protein. A GMT line is a set's name, a description (or `na`) and then "
+            "the members. Put the cells in that order."
+        )
     if not proteins:
         raise file.error("it has no line with a name, a description and members. Check `format:`.")
     return Memberships(Texts.of(proteins), Texts.of(terms), titles)

@@ -21,7 +21,7 @@ _SIGNATURES = {
     "blast": r'"?# (T?BLAST[PNX] |DIAMOND |Fields: )|qseqid\W+sseqid',
     "biogrid": r"(?i).*Bio.?GRID.ID.Interactor.A",
     "mitab": r"(?i)\W*ID(\(s\))?.interactor.A",
-    "string-aliases": r"(?i)\W*string.protein.id\W+alias",
+    "string-aliases": r"(?i)\W*(string.protein.id\W+alias|source\W+alias\W+string.protein.id)",
     "string": r"(?i)\W*(protein|node).?1\W.*(combined.score|experiment|textmining)|.*\Wcombined.score\W.*protein.?1",
 }
 # Each gives the cells, by position, that most rows of a format without a header match.

@@ -155,10 +155,8 @@ class Table:
     def is_square(self) -> bool:
         """Whether the same IDs head the rows and the columns."""
         headings = {heading.casefold() for heading in self.header if heading}
-        return len(headings) > 1 and any(
-            2 * sum(cell.casefold() in headings for cell in self.sample[c]) > len(self.sample[c])
-            for c in self.id_columns()[:1]
-        )
+        ids = self.sample[self.id_columns()[0]]
+        return len(headings) > 1 and 2 * sum(cell.casefold() in headings for cell in ids) > len(ids)
 
     def read(self, text: Sequence[int], numbers: Sequence[int] = (), dtype: type = np.float64) -> Rows:
         blocks = list(self.blocks(text, numbers, dtype))

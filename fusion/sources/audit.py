@@ -1,19 +1,18 @@
 """The audit of a study's inputs: what was read, what was left out and why, and what may leak."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
 from fusion.errors import FusionError
 from fusion.formats.text import quoted
+from fusion.sources.matching import Audit
 from fusion.sources.overlap import overlap, restated_target
 from fusion.sources.records import Source, Task
 from fusion.study.inputs import RESTATING_EVIDENCE
 from fusion.study.kinds import TASK_KINDS
 
 FORMAT_VERSION = 1
-Audit = dict[str, Any]
 
 
 def merge(proteins: int, sources: Sequence[Source], tasks: Sequence[Task], parts: Sequence[Audit]) -> Audit:
@@ -91,7 +90,7 @@ def _barring_networks(audit: Audit, task: Task, sources: Sequence[Source]) -> Au
         f"Source {name} holds {shared:,} of these pairs, so it is not a source for this task."
         for name, shared in barred.items()
     ]
-    return audit | {"kind": task.kind, "barred": list(barred), "notes": audit["notes"] + notes}
+    return audit | {"barred": list(barred), "notes": audit["notes"] + notes}
 
 
 def _risks_between(source: Source, task: Task, evidence: dict[str, int]) -> Iterator[str]:

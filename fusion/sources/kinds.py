@@ -13,7 +13,7 @@ from fusion.formats.table import Table
 from fusion.formats.text import TextFile, quoted
 from fusion.sources import tasks
 from fusion.sources.labels import Labels
-from fusion.sources.matching import Match
+from fusion.sources.matching import Audit, Match
 from fusion.sources.names import Names
 from fusion.sources.ontology import load_ontology
 from fusion.sources.reading import read_source
@@ -21,7 +21,6 @@ from fusion.sources.records import Source, Task
 from fusion.study.inputs import Reading, SourceSpec, TaskSpec
 from fusion.study.kinds import NETWORK_KEYS
 
-Audit = dict[str, Any]
 FEWEST_VALUES = 10
 MAX_TARGETS = 2_000
 FEWEST_PAIRS = 50
@@ -33,7 +32,7 @@ HEAVY_TAIL = 30
 def read_task(name: str, spec: TaskSpec, names: Names) -> tuple[Task, Audit]:
     """A task of any kind on the proteins of ``names``, and its audit."""
     task, audit = _READERS[spec.kind](name, spec, names)
-    return replace(task, kind=spec.kind), audit
+    return replace(task, kind=spec.kind), audit | {"kind": spec.kind}
 
 
 def _task(name: str, rows: np.ndarray, terms: list[str], labels: np.ndarray, titles: list[str] | None = None) -> Task:
@@ -41,10 +40,13 @@ def _task(name: str, rows: np.ndarray, terms: list[str], labels: np.ndarray, tit
 
 
 def _audit(of_file: Audit, task: Task, size: str) -> Audit:
-    sizes = zip(task.terms, task.term_names, task.marks.sum(axis=0).tolist(), strict=True)
-    terms = [{"term": term, "name": title, "proteins": count} for term, title, count in sizes]
     unused: Audit = {"aspect": None, "terms_left_out": {}, "evidence": {}, "holdout": None}
-    return unused | of_file | {"proteins": int(task.marks.any(axis=1).sum()), "terms": terms, "size": size}
+    return (
+        unused
+        | of_file
+        | {"proteins": int(task.marks.any(axis=1).sum()), "size": size}
+        | tasks.audit_terms(task, task.marks)
+    )
 
 
 def _as_source(name: str, spec: TaskSpec, names: Names, source_type: str, **keys: Any) -> tuple[Source, Audit]:
@@ -114,9 +116,11 @@ def _on_everyone(name: str, spec: TaskSpec, names: Names) -> tuple[Task, Audit]:
 def _seed_list(name: str, spec: TaskSpec, names: Names) -> tuple[Task, Audit] | None:
     """None unless the file is one column of IDs."""
     file = TextFile(spec.label_file, spec, names.row)
-    if format_for(file, "labels") != "table" or len(spec.columns or Table(file).filled) > 1:
+    if format_for(file, "labels") != "table":
         return None
     table = Table(file)
+    if len(spec.columns or table.filled) > 1:
+        return None
     column = table.chosen(1, 1, "the column of seeds") or table.filled
     match = Match(file, list(filter(None, table.read(column).text[0].values)), names, spec.min_match)
     everyone = np.arange(len(names.ids))

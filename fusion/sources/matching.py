@@ -9,6 +9,7 @@ import numpy as np
 from fusion.formats.text import TextFile, quoted
 from fusion.sources.names import AMBIGUOUS, UNMAPPED, Names
 
+Audit = dict[str, Any]
 MIN_MATCH = 0.1
 _EXAMPLES = 10
 _MONTH = "(jan|feb|m[aä]r|mrz|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])"
@@ -58,7 +59,7 @@ class Match:
         pairs = zip(self.ids, self.rows.tolist(), strict=True)
         return np.array([row >= 0 and self.names.ids[row] == name for name, row in pairs], bool)
 
-    def audit(self, name: str, form: str, proteins: int) -> dict[str, Any]:
+    def audit(self, name: str, form: str, proteins: int) -> Audit:
         """See `fusion.sources.audit.merge` for the keys."""
         file = self.file
         groups = {

@@ -7,19 +7,19 @@ from functools import cached_property
 
 import numpy as np
 
+from fusion.formats.cells import ACCESSION
 from fusion.formats.text import Entry
 from fusion.sources.records import Stored
 
 UNMAPPED = -1
 AMBIGUOUS = -2
-_ACCESSION = r"[OPQ]\d[A-Z\d]{3}\d|[A-NR-Z]\d(?:[A-Z][A-Z\d]{2}\d){1,2}"
 # Each keeps the name, and drops what databases put around it. A yeast gene's `-B` is none of these.
 _decorated = re.compile(
     "|".join(
         [
             r"(?:sp|tr)\|([^|]+)\|.*",
             r"(?:gi\|\d+\|)?(?:ref|gb|emb|dbj)\|([^|]+)\|.*",
-            rf"({_ACCESSION})(?:-\d+|-PRO_\d+|\.\d+)",
+            rf"({ACCESSION})(?:-\d+|-PRO_\d+|\.\d+)",
             r"(ENS[A-Z]*\d{11}|[NXWYA][PM]_\d+|[A-Z]{3}\d{5,7})\.\d+",
             r"(?i:UniProtKB|UniProt|SGD|RefSeq|Ensembl|NCBIGene|GeneID):(.+)",
             r"\d+\.(.*[A-Za-z].*)",

@@ -14,7 +14,7 @@ from fusion.formats.networks import Edges
 from fusion.formats.recognise import format_for
 from fusion.formats.sequences import read_sequences
 from fusion.formats.text import TextFile, quoted
-from fusion.sources.matching import Match, reasons
+from fusion.sources.matching import Audit, Match, reasons
 from fusion.sources.names import Names
 from fusion.sources.records import Source
 from fusion.study.inputs import SourceSpec
@@ -69,7 +69,7 @@ def _read_annotations(file: TextFile, form: str, spec: SourceSpec) -> Membership
     return domains.read_interproscan(file) if form == "interproscan" else memberships.read_gmt(file)
 
 
-def read_source(name: str, spec: SourceSpec, names: Names, role: str = "source") -> tuple[Source, dict[str, Any]]:
+def read_source(name: str, spec: SourceSpec, names: Names, role: str = "source") -> tuple[Source, Audit]:
     """The source on the proteins of ``names``, and its audit. ``Names.of(ids)`` serves for a plain list."""
     with blaming(f"{role} '{name}'"):
         file = TextFile(spec.path, spec, names.row)

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from fusion.formats.lists import read_ids
 from fusion.formats.recognise import recognise
 from fusion.formats.text import TextFile
 from fusion.sources.labels import Labels, marking
-from fusion.sources.matching import reasons
+from fusion.sources.matching import Audit, reasons
 from fusion.sources.names import Names
 from fusion.sources.ontology import Ontology, load_ontology
 from fusion.sources.records import Task
@@ -23,7 +22,7 @@ FEWEST = 2
 MAX_TERMS = 20_000
 
 
-def read_task(name: str, spec: TaskSpec, names: Names) -> tuple[Task, dict[str, Any]]:
+def read_task(name: str, spec: TaskSpec, names: Names) -> tuple[Task, Audit]:
     """The task on the proteins of ``names``, and its audit."""
     with blaming(f"task '{name}'"):
         ontology = load_ontology(spec.ontology) if spec.ontology else None
@@ -54,17 +53,18 @@ def read_task(name: str, spec: TaskSpec, names: Names) -> tuple[Task, dict[str, 
     task = Task(
         name, rows, terms, titles, matrix, np.array(sorted(hierarchy), int).reshape(-1, 2), has_parents, holdout
     )
-    sizes = matrix[examples[rows]].sum(axis=0).tolist()
     return task, labels.match.audit(name, labels.form, int(examples.sum())) | {
         "aspect": labels.aspect,
-        "terms": [
-            {"term": term, "name": title, "proteins": size}
-            for term, title, size in zip(terms, titles, sizes, strict=True)
-        ],
+        **audit_terms(task, matrix[examples[rows]]),
         "terms_left_out": dropped,
         "evidence": labels.evidence,
         "holdout": None if holdout is None else int(holdout.sum()),
     }
+
+
+def audit_terms(task: Task, marks: np.ndarray) -> Audit:
+    sizes = zip(task.terms, task.term_names, marks.sum(axis=0).tolist(), strict=True)
+    return {"terms": [{"term": term, "name": title, "proteins": size} for term, title, size in sizes]}
 
 
 def _size_limits(labels: Labels, spec: TaskSpec) -> tuple[int, float]:

@@ -114,3 +114,13 @@ def test_gmt_and_the_sgd_slim_mapping_are_labels(tmp_path):
     unknown = f"{A} G S000000001 P unknown GO:0008150 ORF|Verified"
     record, audit = task(write(tmp_path, SAMPLES["sgd-slim"][1] + tabs(unknown)))
     assert (record.term_names, audit["left_out"]) == (["term0", "term1"], {"root term": 1})
+
+
+@pytest.mark.parametrize("line", [f"{B} {A} na one", f"one {A} {B} {C}"])
+def test_a_gmt_line_with_a_member_in_place_of_its_description_is_refused(tmp_path, line):
+    with pytest.raises(FusionError, match="second cell of its lines is a protein"):
+        result(write(tmp_path, tabs(line), "sets.gmt"), "annotation")
+
+
+def test_a_set_may_be_named_and_described_by_one_protein(tmp_path):
+    assert result(write(tmp_path, tabs(f"{A} {A} {B} {C}"), "sets.gmt"), "annotation") == {(B, A): 1, (C, A): 1}

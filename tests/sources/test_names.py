@@ -69,6 +69,13 @@ def test_each_alias_format_gives_names_and_the_symbol(tmp_path, name):
     assert set(names.rows(["standard", "ORF", "Verified", "S000000011", "K1", "1ABC", "long"])) == {UNMAPPED}
 
 
+@pytest.mark.parametrize("name", ["uniprot-idmapping", "string-aliases"])
+def test_a_database_s_aliases_may_have_their_columns_reversed(tmp_path, name):
+    text = SAMPLES[name][1]
+    turned = tabs(*(" ".join(line.split()[::-1]) for line in text.splitlines()))
+    assert names_with(write(tmp_path, turned, "turned.txt")) == names_with(write(tmp_path, text))
+
+
 def test_a_comma_may_be_part_of_a_gene_name(tmp_path):
     assert resolve(tmp_path, [SAMPLES["sgd-features"][1]], "ARG5,6", "6", "UNO") == [B, UNMAPPED, A]
 
