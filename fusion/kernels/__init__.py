@@ -7,7 +7,6 @@ from typing import Any
 from fusion.errors import FusionError, unknown
 from fusion.lazy import lazy_exports
 from fusion.study.kernel_entries import direct_parts, kernel_settings
-from fusion.study.kernel_entries import own_functions as own_functions
 
 # A kernel's name in a study: its module and its class, whose constructor's arguments are its study keys.
 KERNELS = {

@@ -12,7 +12,8 @@ from scipy import sparse
 from fusion.kernels.base import Cross, Kernel, Reference
 from fusion.kernels.hits import SearchedSequences
 from fusion.kernels.residues import as_sequences
-from fusion.kernels.search import NOISE, evidence, notable_scores, search, self_scores
+from fusion.kernels.scoring import NOISE, evidence, self_scores
+from fusion.kernels.search import notable_scores, search
 from fusion.kernels.sparse_products import row_squares, sparse_products, unit_rows
 
 
@@ -62,6 +63,6 @@ class SmithWaterman(Homology):
     def scores(self, sequences: list[str], queries: list[str] | None) -> sparse.csr_array:
         if queries is not None:
             return notable_scores(sequences, queries)
-        lower = getattr(sequences, "all_pairs", None)
-        lower = notable_scores(sequences) if lower is None else lower
-        return lower.maximum(lower.T)
+        once = getattr(sequences, "all_pairs", None)
+        once = notable_scores(sequences) if once is None else once
+        return once.maximum(once.T)

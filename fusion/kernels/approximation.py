@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from fusion.errors import FusionError
+from fusion.kernels.base import NOT_FINITE
 from fusion.kernels.compiled import compiled
 from fusion.kernels.factors import Factors
 from fusion.kernels.pruning import from_lists, pruned
@@ -34,7 +35,7 @@ NEGLIGIBLE = 0.01
 def leading_directions(matrix: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
     """The largest eigenvalues of a symmetric matrix, as far as float32 tells them from 0, and their vectors."""
     if not np.isfinite(matrix).all():
-        raise FusionError("it has values that are not finite. Check the source's values and the kernel's settings.")
+        raise FusionError(NOT_FINITE)
     with one_thread():
         values, vectors = np.linalg.eigh(matrix.astype(np.float64))
     kept = np.flatnonzero(values > 1e-5 * abs(values).max())[-most:]

@@ -18,6 +18,7 @@ NonNegative = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Reference = dict[str, Any]
 # Reference × new proteins, and each new protein against itself.
 Cross = tuple[np.ndarray, np.ndarray]
+NOT_FINITE = "it has values that are not finite. Check the source's values and the kernel's settings."
 
 
 @cache

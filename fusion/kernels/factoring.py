@@ -19,6 +19,7 @@ from fusion.kernels.vectors import VectorKernel
 
 # Sparse features are kept as they are while a protein shares them with no more than this many others, counting repeats.
 MOST_SHARED = 20_000
+_NO_FACTORS = "it has no low-rank form. Choose another kernel, or set `low_rank: false`."
 
 
 def factored(kernel: Kernel, reference: Reference) -> Factored:
@@ -51,7 +52,7 @@ def factored(kernel: Kernel, reference: Reference) -> Factored:
             return kernel(sequences[rows]) if rows is columns else kernel(sequences[columns], sequences[rows]).T
 
         return _of_blocks(of_strings, len(sequences))
-    raise kernel.fault("it has no low-rank form. Choose another kernel, or set `low_rank: false`.")
+    raise kernel.fault(_NO_FACTORS)
 
 
 def _of_blocks(block: Block, count: int) -> Factored:
@@ -79,6 +80,6 @@ def _of_graph(kernel: Any, weights: sparse.csr_array) -> Factored:
     elif isinstance(kernel, graphs.Diffusion) and kernel.laplacian == "normalized":
         series = graph_factors.diffusion_root(kernel.beta)
     else:
-        raise kernel.fault("it has no low-rank form. Choose another kernel, or set `low_rank: false`.")
+        raise kernel.fault(_NO_FACTORS)
     factors = graph_factors.of_spectrum(weights, series)
     return factors, graph_factors.nearest_by(factors.local)

@@ -9,8 +9,8 @@ from scipy import sparse
 
 from fusion.kernels.compiled import compiled
 from fusion.kernels.sparse_products import csr_arrays, row_squares, sparse_products, sparse_times
-from fusion.kernels.tiles import SIDE, mirror, products, spans
-from fusion.parallel import map_threads
+from fusion.kernels.tiles import mirror, products, spans
+from fusion.parallel import map_exactly, map_threads
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,8 +58,7 @@ class Factors:
         def add_dense(band: slice) -> None:
             matrix[band, : band.stop] += signed[band] @ self.dense[: band.stop].T
 
-        # Two bands at least, since a lone one would be left to BLAS's threads.
-        map_threads(add_dense, spans(len(self), min(SIDE, (len(self) + 1) // 2)))
+        map_exactly(add_dense, spans(len(self)))
         return mirror(matrix)
 
     def at(self, pattern: sparse.csr_array) -> sparse.csr_array:

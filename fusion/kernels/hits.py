@@ -11,6 +11,7 @@ from scipy import sparse
 
 from fusion.sources.records import Stored
 
+# Close homologues have this identity, over this share of the shorter protein.
 CLOSE_IDENTITY = 0.3
 CLOSE_COVERAGE = 0.5
 
@@ -43,15 +44,10 @@ class Hits(Stored):
         order = np.lexsort((joined["second"], joined["first"]))
         return cls(**{name: values[order] for name, values in joined.items()}, scores=scores)
 
-    def close_pairs(self) -> tuple[np.ndarray, np.ndarray]:
-        """The pairs of 30% identity over half of the shorter protein."""
-        close = (self.identity >= CLOSE_IDENTITY) & (self.coverage >= CLOSE_COVERAGE)
-        return self.first[close], self.second[close]
-
 
 @dataclass
 class PairScores(Stored):
-    """A block of the Smith-Waterman scores of all pairs: those above the noise, up to the diagonal."""
+    """A block of the Smith-Waterman scores of all pairs: those above the noise, each pair once."""
 
     scores: sparse.csr_array
 

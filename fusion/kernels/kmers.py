@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fusion.kernels.compiled import BYTE_LANES, add_byte_rows, aligned_zeros, compiled
+from fusion.kernels.compiled import aligned_zeros, compiled
+from fusion.kernels.lanes import BYTE_LANES, add_byte_rows
 from fusion.kernels.residues import UNKNOWN, Residues
 from fusion.kernels.tiles import mirror, spans
 from fusion.parallel import map_threads

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.polynomial import Chebyshev
 from scipy import linalg, sparse
 
-from fusion.kernels.compiled import LANES, add_weighted_rows, aligned_zeros, compiled
+from fusion.kernels.compiled import aligned_zeros, compiled
+from fusion.kernels.lanes import LANES, add_weighted_rows
 from fusion.kernels.sparse_products import csr_arrays
 from fusion.kernels.tiles import mirror, products, spans
 from fusion.parallel import map_threads, one_thread

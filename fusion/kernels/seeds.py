@@ -4,15 +4,20 @@ Two places are compared if they share a spaced seed over a reduced alphabet. The
 agree in enough letters, which takes a few bit operations, and hold a good enough ungapped alignment.
 """
 
+from typing import Any
+
 import numpy as np
 
-from fusion.kernels.compiled import compiled, count_bits
+from fusion.kernels.compiled import compiled
+from fusion.kernels.lanes import VECTOR_BYTES, add_bits, count_bits, larger, load, plus, spread, store
 from fusion.kernels.residues import AMINO_ACIDS, PADDING, Residues
+from fusion.kernels.scoring import SUBSTITUTIONS
 from fusion.parallel import map_threads
 from fusion.progress import progress
 
 GROUPS = ("A", "ST", "KR", "DN", "EQ", "C", "G", "H", "ILVM", "FY", "W", "P", "X")
 LETTERS = np.array([next(i for i, group in enumerate(GROUPS) if acid in group) for acid in AMINO_ACIDS + "X"], np.uint8)
+_LETTER_COUNT = len(GROUPS)
 SEED = np.array([0, 1, 3, 6, 8, 11])
 SHORTEST_SEED = 4
 # Chance matches grow with the square of the residues searched. From this many on, the seed gains a letter for each
@@ -20,16 +25,19 @@ SHORTEST_SEED = 4
 MANY_RESIDUES = 15e6
 WINDOW = 2 * PADDING
 LEAST_AGREEMENT = 20
+# The windows that are compared with one at once, each in a bit of a vector.
+PANEL = 8 * VECTOR_BYTES
 # A pair passes if its best ungapped score S has UNGAPPED_LAMBDA·S − ln(L₁L₂) above LEAST_EVIDENCE.
 UNGAPPED_LAMBDA = 0.318
 LEAST_EVIDENCE = 3.5
 # Biases are whole numbers, in this fraction of a score.
 BIAS_UNITS = 8
 BIAS_REACH = 20
+_UNITS = np.pad(SUBSTITUTIONS.astype(np.int32) * BIAS_UNITS, (0, 32 - len(SUBSTITUTIONS)))
 ROUNDS, BATCHES = 8, 16
 
 
-def candidates(residues: Residues, substitutions: np.ndarray, references: int, block: int, blocks: int) -> np.ndarray:
+def candidates(residues: Residues, references: int, block: int, blocks: int) -> np.ndarray:
     """2 × pairs: a query and a reference. With no sequence after the references, a reference and an earlier one.
 
     Only every ``blocks``-th query is searched, from number ``block``.
@@ -37,16 +45,13 @@ def candidates(residues: Residues, substitutions: np.ndarray, references: int, b
     codes, starts, stops = residues
     first = references if len(starts) > references else 0
     letters = LETTERS[codes]
-    planes = np.array(
-        [np.packbits(np.pad(letters >> bit & 1, (0, 128 - len(codes) % 64)), bitorder="little") for bit in range(4)]
-    ).view("<u8")
     excess = max((stops - starts)[:references].sum() / MANY_RESIDUES, 1)
     seed = SEED[: SHORTEST_SEED + int(np.ceil(np.log10(excess)))]
     bounds, places, owners = _seed_index(letters, starts, stops, seed)
     needed = (np.log(np.maximum(stops - starts, 1)) + (LEAST_EVIDENCE + np.log(excess)) / 2) / UNGAPPED_LAMBDA
     needed *= BIAS_UNITS
-    scoring = (codes, substitutions * BIAS_UNITS, _biases(codes, starts, stops, substitutions), needed)
-    # Homologues share many seeds. This table remembers most pairs that have passed, so they are not scored again.
+    scoring = (codes, _biases(codes, starts, stops), needed)
+    # Homologues share many seeds. This table remembers most pairs that have passed, so few are listed twice.
     passed = np.full(127 * (len(starts) - first) + 1021, -1, dtype=np.int64)
 
     asking = np.zeros(len(starts), dtype=bool)
@@ -56,7 +61,7 @@ def candidates(residues: Residues, substitutions: np.ndarray, references: int, b
         found = []
         for number in range(batch, len(bounds) - 1, ROUNDS * BATCHES):
             bucket = slice(bounds[number], bounds[number + 1])
-            found += _compare_bucket(passed, references, asking, places[bucket], owners[bucket], planes, *scoring)
+            found += _compare_bucket(passed, references, asking, places[bucket], owners[bucket], letters, *scoring)
         return np.array(found, dtype=np.int64)
 
     pairs = []
@@ -98,7 +103,7 @@ def _seed_index(
 
 
 @compiled
-def _biases(codes: np.ndarray, starts: np.ndarray, stops: np.ndarray, substitutions: np.ndarray) -> np.ndarray:
+def _biases(codes: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
     """Half of what each residue scores against its own surroundings, beyond the usual −1.
 
     Taking it off keeps regions of low complexity from passing as homologous.
@@ -106,7 +111,7 @@ def _biases(codes: np.ndarray, starts: np.ndarray, stops: np.ndarray, substituti
     biases = np.zeros(len(codes), dtype=np.int8)
     for protein in range(len(starts)):
         for place in range(starts[protein], stops[protein]):
-            scores = substitutions[codes[place]]
+            scores = SUBSTITUTIONS[codes[place]]
             total = 2 * BIAS_REACH - scores[codes[place]]
             for other in codes[place - BIAS_REACH : place + BIAS_REACH + 1]:
                 total += scores[other]
@@ -121,9 +126,8 @@ def _compare_bucket(
     asking: np.ndarray,
     places: np.ndarray,
     owners: np.ndarray,
-    planes: np.ndarray,
+    letters: np.ndarray,
     codes: np.ndarray,
-    substitutions: np.ndarray,
     biases: np.ndarray,
     needed: np.ndarray,
 ) -> list[np.int64]:
@@ -131,49 +135,93 @@ def _compare_bucket(
     found = [np.int64(0) for _ in range(0)]
     if not asking[owners].any():
         return found
-    windows = np.empty((4, len(places)), dtype=np.uint64)
-    for at, place in enumerate(places):
-        word, shift = (place - PADDING) // 64, np.uint64((place - PADDING) % 64)
-        for bit in range(4):
-            windows[bit, at] = planes[bit, word] >> shift | planes[bit, word + 1] << np.uint64(1) << (
-                np.uint64(63) - shift
-            )
-    w0, w1, w2, w3 = windows[0], windows[1], windows[2], windows[3]
-    close = np.zeros(len(places) // 8 * 8 + 8, dtype=np.uint8)
-    eights = close.view(np.uint64)
-    earlier = 0
-    for at in range(len(places)):
-        query = owners[at]
-        if not asking[query]:
-            continue
-        while owners[earlier] < min(query, references):
-            earlier += 1
-        a0, a1, a2, a3 = w0[at], w1[at], w2[at], w3[at]
-        for other in range(earlier):
-            differing = (a0 ^ w0[other]) | (a1 ^ w1[other]) | (a2 ^ w2[other]) | (a3 ^ w3[other])
-            close[other] = count_bits(differing) <= WINDOW - LEAST_AGREEMENT
-        for eight in range((earlier + 7) // 8):
-            if eights[eight]:
-                for other in range(8 * eight, 8 * eight + 8):
-                    if not close[other]:
-                        continue
-                    pair = np.int64(query) * references + owners[other]
-                    slot = np.uint64(pair) % np.uint64(len(passed))
-                    if passed[slot] != pair:
-                        score = _ungapped(codes, substitutions, biases, places[at], places[other])
-                        if score > needed[query] + needed[owners[other]]:
-                            passed[slot] = pair
-                            found.append(pair)
+    for first in range(0, len(places), PANEL):
+        if owners[first] >= references:
+            break
+        close = _close_places(first, references, asking, places, owners, letters)
+        for at, score in enumerate(_ungapped(codes, biases, places, close)):
+            query, reference = owners[close[at][0]], owners[close[at][1]]
+            if score > needed[query] + needed[reference]:
+                pair = np.int64(query) * references + reference
+                if passed[pair % len(passed)] != pair:
+                    passed[pair % len(passed)] = pair
+                    found.append(pair)
     return found
 
 
 @compiled
-def _ungapped(codes: np.ndarray, substitutions: np.ndarray, biases: np.ndarray, one: int, other: int) -> int:
-    """The best score of a stretch of the two windows."""
-    best = total = lowest = 0
-    for offset in range(-PADDING, PADDING):
-        a, b = np.uint64(one + offset), np.uint64(other + offset)
-        total += substitutions[codes[a], codes[b]] - biases[a] - biases[b]
-        lowest = min(lowest, total)
-        best = max(best, total - lowest)
-    return best
+def _close_places(
+    first: int, references: int, asking: np.ndarray, places: np.ndarray, owners: np.ndarray, letters: np.ndarray
+) -> list[tuple[int, int]]:
+    """The pairs whose windows agree, of a query's place and an earlier reference's in the panel from ``first``."""
+    # For each offset in the window and each letter: a bit for each of the panel's places that has it there.
+    having = np.zeros((WINDOW * _LETTER_COUNT, PANEL // 64), dtype=np.int64)
+    for bit in range(min(PANEL, len(places) - first)):
+        for offset in range(WINDOW):
+            letter = letters[np.uint64(places[first + bit] - PADDING + offset)]
+            having[offset * _LETTER_COUNT + letter, bit >> 6] |= 1 << (bit & 63)
+    pairs, close = [], np.empty((1, PANEL // 64), dtype=np.int64)
+    for at in range(first + 1, len(places)):
+        if asking[owners[at]]:
+            store(close, 0, _agreeing(having, letters, places[at]))
+            for word in range(PANEL // 64):
+                bits = close[0, word]
+                while bits:
+                    other = first + 64 * word + count_bits(~bits & (bits - 1))
+                    if owners[other] >= min(owners[at], references):
+                        break
+                    pairs.append((at, other))
+                    bits &= bits - 1
+    return pairs
+
+
+@compiled
+def _agreeing(having: np.ndarray, letters: np.ndarray, place: int) -> Any:
+    """A bit for each of a panel's windows that agrees with this place's in ``LEAST_AGREEMENT`` letters.
+
+    Each window has a binary counter, with one vector for each digit. It starts so that enough letters bring it to 64.
+    """
+
+    def digit(value: int) -> Any:
+        return spread(having, -bool((64 - LEAST_AGREEMENT) & value))
+
+    def same(offset: int) -> Any:
+        return load(having, offset * _LETTER_COUNT + letters[np.uint64(place - PADDING + offset)])
+
+    def add_four(offset: int, ones: Any, twos: Any) -> Any:
+        ones, two = add_bits(ones, same(offset), same(offset + 1))
+        ones, other = add_bits(ones, same(offset + 2), same(offset + 3))
+        twos, four = add_bits(twos, two, other)
+        return ones, twos, four
+
+    ones, twos, fours, eights, sixteens, thirty_twos = digit(1), digit(2), digit(4), digit(8), digit(16), digit(32)
+    enough = nothing = spread(having, 0)
+    for offset in range(0, WINDOW, 8):
+        ones, twos, four = add_four(offset, ones, twos)
+        ones, twos, other = add_four(offset + 4, ones, twos)
+        fours, carry = add_bits(fours, four, other)
+        eights, carry = add_bits(eights, carry, nothing)
+        sixteens, carry = add_bits(sixteens, carry, nothing)
+        thirty_twos, carry = add_bits(thirty_twos, carry, nothing)
+        enough, _ = add_bits(enough, carry, nothing)
+    return enough
+
+
+@compiled
+def _ungapped(codes: np.ndarray, biases: np.ndarray, places: np.ndarray, pairs: list[tuple[int, int]]) -> np.ndarray:
+    """The best score of a stretch of the two windows, for each pair of positions in ``places``."""
+    lanes = VECTOR_BYTES // 2
+    steps, scores = np.zeros((WINDOW, lanes), np.int16), np.empty((len(pairs) // lanes + 1, lanes), np.int16)
+    for group in range(len(scores)):
+        for lane in range(min(lanes, len(pairs) - group * lanes)):
+            one, other = pairs[group * lanes + lane]
+            one, other = places[one] - PADDING, places[other] - PADDING
+            for offset in range(WINDOW):
+                a, b = np.uint64(one + offset), np.uint64(other + offset)
+                steps[offset, lane] = _UNITS[codes[a], codes[b]] - biases[a] - biases[b]
+        best = running = zero = spread(steps, 0)
+        for offset in range(WINDOW):
+            running = larger(plus(running, load(steps, offset)), zero)
+            best = larger(best, running)
+        store(scores, group, best)
+    return scores.ravel()[: len(pairs)]

@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from scipy import sparse
 
-from fusion.kernels.compiled import LANES, add_weighted_rows, aligned_zeros, compiled
+from fusion.kernels.compiled import aligned_zeros, compiled
+from fusion.kernels.lanes import LANES, add_weighted_rows
 from fusion.kernels.tiles import inverse_roots, mirror, products, spans
 from fusion.parallel import map_threads
 

@@ -15,6 +15,7 @@ from scipy import sparse
 
 from fusion.errors import FusionError
 from fusion.kernels import make_kernel
+from fusion.kernels.base import NOT_FINITE
 from fusion.kernels.kernel_set import KernelMatrix
 from fusion.kernels.tiles import centre_cross, centring_offsets, spans
 from fusion.sources.records import Source
@@ -118,7 +119,7 @@ def _low_rank(kernel: Any, reference: dict[str, Any], rows: np.ndarray, count: i
 
 def _unit_scale(diagonal: float, variance: float, count: int) -> float:
     if not np.isfinite(variance):
-        raise FusionError("it has values that are not finite. Check the source's values and the kernel's settings.")
+        raise FusionError(NOT_FINITE)
     if variance <= CONSTANT * abs(diagonal):
         raise FusionError(
             f"it is {'constant' if diagonal else 'all zero'} over the {count:,} proteins of the source, so it "
@@ -183,11 +184,6 @@ def open_kernel(folder: Path, name: str) -> tuple[KernelMatrix, list[str]]:
         raise _unreadable(path, "it is not the matrix that was written")
     features = _load_reference(meta)["features"] if description["has_features"] else None
     return KernelMatrix(name, matrix=matrix, covered=covered, features=features, **stored), ids
-
-
-def extends_to_new_proteins(folder: Path | str, name: str) -> bool:
-    """False for a kernel on a network, from a user's matrix, or of low rank."""
-    return _describe(Path(folder) / f"{name}.json")["extends"]
 
 
 def extend_kernel(

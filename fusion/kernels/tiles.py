@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fusion.parallel import map_threads
+from fusion.parallel import map_exactly, map_threads
 
 SIDE = 256
 Tile = Callable[[slice, slice], np.ndarray]
@@ -22,16 +22,13 @@ def fill(tile: Tile, height: int, width: int | None = None, side: int = SIDE) ->
     """The float32 matrix of ``tile(rows, columns)``. With no width it is symmetric, and half of it is computed."""
     matrix = np.empty((height, height if width is None else width), dtype=np.float32)
 
-    # A lone tile would be left to BLAS's own threads, whose number changes its rounding.
-    side = min(side, (max(matrix.shape) + 1) // 2) or 1
-
     def fill_tile(place: tuple[slice, slice]) -> None:
         matrix[place] = tile(*place)
         if width is None:
             _reflect(matrix, *place)
 
     bands = spans(height, side)
-    map_threads(
+    map_exactly(
         fill_tile, [(rows, part) for rows in bands for part in spans(rows.stop if width is None else width, side)]
     )
     return matrix

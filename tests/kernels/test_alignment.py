@@ -1,10 +1,16 @@
 import numpy as np
 import pytest
 from Bio import Align
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy import sparse
 
 from fusion.kernels import Homology, Precomputed, SmithWaterman, seeds
+from fusion.kernels.hits import CLOSE_COVERAGE, CLOSE_IDENTITY
+from fusion.kernels.residues import AMINO_ACIDS, encode
+from fusion.kernels.scoring import SUBSTITUTIONS
 from fusion.kernels.search import all_scores, search
+from fusion.kernels.striped import align
 from tests.kernels.samples import assert_close, cosines, families, random_sequence
 
 ALIGNER = Align.PairwiseAligner(
@@ -25,17 +31,61 @@ def profiles(left, right):
     return np.log1p(np.maximum(0.267 * scores(left, right) + 3.19 - np.log(sizes) - 5, 0))
 
 
+def are_close(hits):
+    return (hits.identity >= CLOSE_IDENTITY) & (hits.coverage >= CLOSE_COVERAGE)
+
+
 def test_scores_equal_biopythons():
     sequences = [*SEQUENCES, "W", "MKXXXV", SEQUENCES[0][:40] + "X" + SEQUENCES[0][40:]]
     np.testing.assert_array_equal(all_scores(sequences), scores(sequences, sequences))
     np.testing.assert_array_equal(all_scores(sequences[:5], sequences[3:]), scores(sequences[3:], sequences[:5]))
 
 
+@settings(derandomize=True, deadline=None, max_examples=150)
+@given(st.integers(0, 2**32), st.sampled_from([AMINO_ACIDS, "WCHX", "AS"]), st.sampled_from([3, 12, 40, 250]))
+def test_shared_pieces_between_insertions_of_any_length_get_the_exact_score(seed, letters, longest):
+    rng = np.random.default_rng(seed)
+
+    def piece(letters):
+        return random_sequence(rng, rng.integers(1, longest), letters)
+
+    shared = [piece(letters) for _ in range(4)]
+    pair = ["".join(part + piece("DEKPG") * rng.integers(2) for part in shared) for _ in range(2)]
+    best = ALIGNER.align(*pair)
+    for query in (0, 1):
+        [(score, identical, columns)] = align(encode(pair), query, np.array([1 - query]), least=0)
+        assert score == best.score
+        if score and letters == AMINO_ACIDS:
+            assert any((identical, columns) == (one.counts().identities, one.length) for one in best)
+
+
+def test_seeds_pair_the_proteins_that_their_definition_does():
+    rng = np.random.default_rng(0)
+    # Few letters, so that over a panel of places share one seed.
+    residues = encode([random_sequence(rng, 120, "ILVMILVMWCHGPYAD") for _ in range(45)])
+    codes, starts, stops = residues
+    letters, biases = seeds.LETTERS[codes], seeds._biases(*residues).astype(int)
+    bounds, places, owners = seeds._seed_index(letters, starts, stops, seeds.SEED[: seeds.SHORTEST_SEED])
+    assert np.diff(bounds).max() > seeds.PANEL
+    needed = seeds.BIAS_UNITS * (2 * np.log(120) + seeds.LEAST_EVIDENCE) / seeds.UNGAPPED_LAMBDA
+    windows, expected = places[: bounds[-1], None] + np.arange(-32, 32), set()
+    for at, (own, query) in enumerate(zip(windows, owners, strict=False)):
+        earlier = np.arange(bounds[bounds <= at].max(), at)
+        others = windows[earlier]
+        steps = seeds.BIAS_UNITS * SUBSTITUTIONS[codes[own], codes[others]] - biases[own] - biases[others]
+        totals = steps.cumsum(axis=1)
+        best = (totals - np.minimum.accumulate(np.minimum(totals, 0), axis=1)).max(axis=1)
+        passing = (best > needed) & ((letters[own] == letters[others]).sum(axis=1) >= seeds.LEAST_AGREEMENT)
+        expected |= {(query, other) for other in owners[earlier[passing]] if other < query}
+    assert 20 < len(expected) < 900
+    assert set(zip(*seeds.candidates(residues, 45, 0, 1), strict=True)) == expected
+
+
 def test_a_score_beyond_sixteen_bits_is_exact():
-    long = random_sequence(np.random.default_rng(0), 4200, "WWCHY")
+    long = random_sequence(np.random.default_rng(0), 7500, "WWCHY")
     hits = search([long, long])
-    assert hits.score.tolist() == [ALIGNER.score(long, long)]
-    assert hits.score[0] > 2**15
+    assert hits.score.tolist() == [sum(ALIGNER.substitution_matrix[acid, acid] for acid in long)]
+    assert hits.score[0] > 2**16
     assert (hits.identity[0], hits.coverage[0]) == (1, 1)
 
 
@@ -60,7 +110,7 @@ def test_search_finds_the_families_and_nothing_else():
     hits = search(SEQUENCES)
     related = {(a, b) for b in range(18) for a in range(b) if a % 6 == b % 6}
     assert sorted(zip(hits.first, hits.second, strict=True)) == sorted(related)
-    assert set(zip(*hits.close_pairs(), strict=True)) == related
+    assert are_close(hits).all()
 
 
 def test_longer_seeds_find_most_of_the_families_and_their_blocks_add_up(monkeypatch):
@@ -74,7 +124,7 @@ def test_longer_seeds_find_most_of_the_families_and_their_blocks_add_up(monkeypa
 
 def test_each_hit_describes_one_of_biopythons_best_alignments():
     rng = np.random.default_rng(3)
-    # An insertion this long is lost at first, and makes the trace widen its band.
+    # An insertion this long runs through several lanes.
     sequences = [*SEQUENCES, SEQUENCES[0][:50] + random_sequence(rng, 60) + SEQUENCES[0][50:]]
     hits = search(sequences)
     assert len(sequences) - 1 in hits.second
@@ -105,7 +155,7 @@ def test_shared_low_complexity_is_not_homology():
     sequences = [
         random_sequence(rng, 60) + random_sequence(rng, 120, "QQQN") + random_sequence(rng, 60) for _ in range(8)
     ]
-    assert not len(search(sequences).close_pairs()[0])
+    assert not are_close(search(sequences)).any()
 
 
 def test_sequences_with_nothing_to_align_give_no_hits():

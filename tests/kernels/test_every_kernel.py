@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from fusion import FusionError, KernelSet
 from fusion.kernels import KERNELS, make_kernel
-from fusion.kernels.stored import extend_kernel, extends_to_new_proteins, store_kernel
+from fusion.kernels.stored import extend_kernel, store_kernel
 from fusion.sources.records import Source
 from fusion.study.kernel_specs import kernel_specs
 from fusion.study.low_rank import kernel_obstacle
@@ -76,7 +76,6 @@ def test_stored_kernel_is_centred_and_scaled_and_extends_to_its_own_proteins(cas
     expected[np.ix_(rows, rows)] = centred * 30 / centred.trace()
     assert_close(stored.matrix, expected)
     assert stored.scale == pytest.approx(30 / centred.trace())
-    assert extends_to_new_proteins(tmp_path, "s.k") == (source_type not in ("network", "kernel"))
     if source_type in ("network", "kernel"):
         with pytest.raises(FusionError, match="no meaning for new proteins"):
             extend_kernel(tmp_path, "s.k", source, source.data)
