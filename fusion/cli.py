@@ -1,12 +1,17 @@
 """The ``fusion`` command. A subcommand's code is imported only when it runs, so that help comes at once."""
 
+import os
 import sys
 from argparse import ArgumentParser, ArgumentTypeError
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
+
+from platformdirs import user_cache_path
 
 from fusion.errors import FusionError
 from fusion.study.memory import LEAST_BYTES, refuse_past_caps
@@ -53,6 +58,18 @@ def _parser() -> ArgumentParser:
     return parser
 
 
+@contextmanager
+def _writable_cache() -> Iterator[None]:
+    """Snakemake and Numba stop without a cache folder, and a container's home may be read-only."""
+    cache = user_cache_path()
+    if os.access(next(filter(os.path.exists, (cache, *cache.parents))), os.W_OK):
+        yield
+        return
+    with TemporaryDirectory() as scratch:
+        os.environ["XDG_CACHE_HOME"] = scratch
+        yield
+
+
 def main(words: Sequence[str] | None = None) -> None:
     words = list(sys.argv[1:] if words is None else words)
     cut = words.index("--") if words[:1] == ["run"] and "--" in words else len(words)
@@ -62,7 +79,8 @@ def main(words: Sequence[str] | None = None) -> None:
         arguments["snakemake_arguments"] = words[cut + 1 :]
     try:
         refuse_past_caps("Python and its libraries", LEAST_BYTES)
-        getattr(import_module(f"fusion.commands.{command}"), command)(**arguments)
+        with _writable_cache():
+            getattr(import_module(f"fusion.commands.{command}"), command)(**arguments)
     except (FusionError, OSError) as error:
         sys.exit(f"fusion: {error}")
     except MemoryError:
