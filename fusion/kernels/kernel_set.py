@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fusion.errors import FusionError
-from fusion.kernels.large_maps import is_large_map, read_runs
+from fusion.kernels.large_maps import READ_ROWS, is_large_map, read_runs
 from fusion.kernels.tiles import spans
 from fusion.parallel import map_threads
 
@@ -166,25 +166,23 @@ class KernelSet:
         if self.low_rank:
             nothing = np.zeros((len(rows), len(columns)), dtype=np.float32)
             return sum((weight * kernel.block(rows, columns) for weight, kernel in terms), nothing)
-        block = np.empty((len(rows), len(columns)), dtype=np.float32)
-        # Adding whole rows and picking the columns once is faster, unless few of them are wanted.
-        whole_rows = len(columns) * 8 > len(self.ids) or is_large_map(self.matrices[0])
-        width = len(self.ids) if whole_rows else len(columns)
+        # Numba takes half a second to load, which those who only open kernels can do without.
+        from fusion.kernels.row_sums import RowSums
+
+        block = np.zeros((len(rows), len(columns)), dtype=np.float32)
+        if not terms:
+            return block
+        factors, kernels = zip(*terms, strict=True)
+        whole = None if is_large_map(self.matrices[0]) else RowSums([kernel.matrix for kernel in kernels])
 
         def add_up(band: slice) -> None:
-            total = np.zeros((len(rows[band]), width), dtype=np.float32)
-            term = np.empty_like(total)
-            wanted = rows[band] if whole_rows else rows[band, None] * len(self.ids) + columns
-            for weight, kernel in terms:
-                if whole_rows:
-                    kernel.rows(wanted, out=term)
-                else:
-                    kernel.matrix.take(wanted, out=term, mode="clip")
-                term *= weight
-                total += term
-            block[band] = total.take(columns, axis=1, mode="clip") if whole_rows else total
+            if whole:
+                whole.block(factors, rows[band], columns, block[band])
+            else:
+                read = RowSums([kernel.rows(rows[band]) for kernel in kernels])
+                read.block(factors, np.arange(read.shape[0]), columns, block[band])
 
-        map_threads(add_up, spans(len(rows), max(1, 2**16 // max(1, width))))
+        map_threads(add_up, spans(len(rows), 128 if whole else READ_ROWS))
         return block
 
     def product(self, weights: np.ndarray, rows: np.ndarray, columns: np.ndarray, right: np.ndarray) -> np.ndarray:

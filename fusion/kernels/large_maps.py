@@ -12,6 +12,8 @@ import numpy as np
 
 # A matrix of 8,000 proteins.
 LARGE_BYTES = 256e6
+# Enough to repay opening a file, and few enough to stay in the processor's cache.
+READ_ROWS = 16
 
 
 def is_large_map(matrix: Any) -> bool:

@@ -7,6 +7,8 @@ from scipy import sparse
 
 from fusion.kernels.compiled import compiled
 from fusion.kernels.kernel_set import KernelMatrix
+from fusion.kernels.large_maps import READ_ROWS
+from fusion.kernels.row_sums import RowSums
 from fusion.kernels.tiles import spans
 from fusion.parallel import map_threads
 from fusion.prediction.calls import Calls
@@ -21,9 +23,7 @@ def ridge_coefficients(fused: np.ndarray, rows: np.ndarray, labels: np.ndarray, 
 
     Unless it is given, the penalty is the kernel's mean diagonal.
     """
-    block = np.empty((len(rows), len(rows)), dtype=np.float32)
-    for band in spans(len(rows), 32):
-        fused[rows[band]].take(rows, axis=1, out=block[band], mode="clip")
+    block = RowSums([fused]).block([1], rows, rows)
     factor = factorize(block, penalty or block.diagonal().mean() or 1)
     coefficients = np.zeros((labels.shape[1], len(fused)), dtype=np.float32)
     coefficients[:, rows] = solve(factor, labels - labels.mean(axis=0, dtype=np.float32)).T
@@ -50,13 +50,15 @@ def credit_sources(
     """
 
     def credit(band: slice) -> None:
-        for protein, span in zip(proteins[band], calls.spans(proteins[band]), strict=True):
+        rows = np.empty((len(kernels), band.stop - band.start, coefficients.shape[1]), dtype=np.float32)
+        for kernel, out in zip(kernels, rows, strict=True):
+            kernel.rows(proteins[band], out)
+        for at, (protein, span) in enumerate(zip(proteins[band], calls.spans(proteins[band]), strict=True)):
             terms = calls.terms[span]
             wanted = coefficients if len(terms) == len(coefficients) else coefficients[terms]
-            by_kernel = wanted @ np.vstack([kernel.rows(protein[None]) for kernel in kernels]).T
-            calls.shares[span] = as_shares(by_kernel * weights[terms] @ of_source[protein])
+            calls.shares[span] = as_shares(wanted @ rows[:, at].T * weights[terms] @ of_source[protein])
 
-    map_threads(credit, spans(len(proteins)))
+    map_threads(credit, spans(len(proteins), READ_ROWS))
 
 
 @compiled

@@ -14,7 +14,7 @@ from fusion.solvers.gram import Stack
 from fusion.solvers.losses import Dual
 from fusion.solvers.mkl import Learned, Machines
 from fusion.solvers.svm import Solution, pressures, relative_gap
-from fusion.solvers.svm_loops import compiled
+from fusion.kernels.row_sums import compiled
 
 # A round moves the free variables and this many more on either side, within a block of at most BLOCK_BYTES.
 FRESH_SAMPLES, BLOCK_BYTES = 128, 2**28
