@@ -120,19 +120,20 @@ class Auto(KernelClassifier):
         """The fitted first stage, and protein-term pairs, each as a model that never saw its group would see it."""
         fused = self._all.combine(self._by_source.sum(axis=0), self.rows_, self.rows_)
         fused += INTERCEPT_VARIANCE
-        ridge = InvertedRidge(fused, PENALTY, standardized(labels))
+        targets = standardized(labels)
+        ridge = InvertedRidge(fused, PENALTY, targets)
+        intercept = INTERCEPT_VARIANCE * ridge.coefficients.sum(axis=0)
         evidence = Evidence(labels, ridge.coefficients, self._diagonals[:, self.rows_], leading)
         views, bands = self._views(self.rows_, self.rows_, evidence)[0], _enough(whole_groups(groups), labels)
 
         def sample(job: tuple[slice, np.random.Generator]) -> Pairs:
             band, random = job
             left_out, parts = ridge.leave_out(band, groups), evidence.parts(views(band))
-            scores = [
+            scores = [evidence.in_label_units(targets[band] - left_out.residuals - intercept)]
+            scores += [
                 evidence.scores(part) - evidence.in_label_units(ridge.own_influence(left_out, part.block))
-                for part in parts
+                for part in parts[1:]
             ]
-            constant = np.full_like(parts[0].block, INTERCEPT_VARIANCE)
-            scores[0] -= evidence.in_label_units(ridge.own_influence(left_out, constant))
             for part in parts:
                 part.block[:, band] *= ~left_out.together
             return _pairs(evidence, parts, scores, labels[band], random)

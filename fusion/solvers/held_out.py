@@ -15,6 +15,7 @@ from fusion.parallel import one_thread
 from fusion.solvers.ridge import factorize
 
 BAND = 256
+RUN = 16
 
 
 def whole_groups(groups: np.ndarray, size: int = BAND) -> list[slice]:
@@ -59,7 +60,11 @@ class InvertedRidge:
 
     def own_influence(self, left_out: LeftOut, block: np.ndarray) -> np.ndarray:
         """What to take from ``block``·A, for any band × samples block, so that no row sees its own group's targets."""
-        return (block @ self.precision[left_out.band].T * left_out.together) @ left_out.residuals
+        precision, pulls = self.precision[left_out.band], np.zeros_like(left_out.block_inverse)
+        # Only pairs within a group count, so a few groups at a time are multiplied.
+        for run in whole_groups(left_out.together.argmax(axis=1), max(RUN, left_out.together.sum(axis=1).max())):
+            pulls[run, run] = block[run] @ precision[run].T
+        return pulls * left_out.together @ left_out.residuals
 
     def kernel_gradient(self, left_outs: Sequence[LeftOut], slopes: np.ndarray) -> np.ndarray:
         """G such that a loss changes by ⟨G, dK⟩, given its ``slopes`` in the held-out predictions."""
