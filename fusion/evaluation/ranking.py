@@ -5,61 +5,78 @@ judged. One sort thereby serves the plain figure and every bootstrap resample.
 """
 
 import numpy as np
-from numba import njit
+
+from fusion.kernels.compiled import compiled
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled
+def _add_rows(total: np.ndarray, weights: np.ndarray, rows: np.ndarray, start: int, stop: int) -> None:
+    """Four at a time, so that the total is loaded and stored less often."""
+    for at in range(start, stop - 3, 4):
+        a, b, c, d = rows[at], rows[at + 1], rows[at + 2], rows[at + 3]
+        for r in range(len(total)):
+            total[r] += (weights[a, r] + weights[b, r]) + (weights[c, r] + weights[d, r])
+    for at in range(stop - (stop - start) % 4, stop):
+        row = rows[at]
+        for r in range(len(total)):
+            total[r] += weights[row, r]
+
+
+@compiled
 def _sweep(
-    order: np.ndarray, scores: np.ndarray, truth: np.ndarray, weights: np.ndarray, owner: np.ndarray
+    scores: np.ndarray, truth: np.ndarray, owners: np.ndarray, weights: np.ndarray, totals: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    resamples = weights.shape[1]
-    precision, area = np.zeros((len(order), resamples)), np.zeros((len(order), resamples))
-    for term in range(len(order)):
-        positives, negatives = np.zeros(resamples), np.zeros(resamples)
-        tied_positives, tied_negatives = np.zeros(resamples), np.zeros(resamples)
-        ranked = order[term]
-        start = 0
-        while start < len(ranked):
-            stop, any_positive = start, False
-            while stop < len(ranked) and scores[term, ranked[stop]] == scores[term, ranked[start]]:
-                any_positive |= truth[term, ranked[stop]]
+    """Each row of the first three is one ranking, best first, of entries whose weights add up to ``totals``."""
+    resamples, length = weights.shape[1], scores.shape[1]
+    precision, area = np.zeros((len(scores), resamples)), np.zeros((len(scores), resamples))
+    for term in range(len(scores)):
+        positives, passed = np.zeros(resamples), np.zeros(resamples)
+        tied_positives, tied = np.zeros(resamples), np.zeros(resamples)
+        owner, stop = owners[term], 0
+        for found in np.flatnonzero(truth[term]):
+            if found < stop:
+                continue
+            start = found
+            while start > stop and scores[term, start - 1] == scores[term, found]:
+                start -= 1
+            _add_rows(passed, weights, owner, stop, start)
+            stop = found
+            while stop < length and scores[term, stop] == scores[term, found]:
+                if truth[term, stop]:
+                    _add_rows(tied_positives, weights, owner, stop, stop + 1)
                 stop += 1
-            # Most entries are negatives with no tied positive, and cost one addition.
-            for entry in ranked[start:stop]:
-                total = tied_positives if truth[term, entry] else tied_negatives if any_positive else negatives
-                protein = owner[entry]
-                for r in range(resamples):
-                    total[r] += weights[protein, r]
-            if any_positive:
-                for r in range(resamples):
-                    area[term, r] += tied_positives[r] * (negatives[r] + tied_negatives[r] / 2)
-                    positives[r] += tied_positives[r]
-                    negatives[r] += tied_negatives[r]
-                    precision[term, r] += tied_positives[r] * positives[r] / max(positives[r] + negatives[r], 1e-30)
-                    tied_positives[r] = tied_negatives[r] = 0
-            start = stop
+            _add_rows(tied, weights, owner, start, stop)
+            for r in range(resamples):
+                area[term, r] += tied_positives[r] * (passed[r] - positives[r] + (tied[r] - tied_positives[r]) / 2)
+                positives[r] += tied_positives[r]
+                passed[r] += tied[r]
+                precision[term, r] += tied_positives[r] * positives[r] / max(passed[r], 1e-30)
+                tied_positives[r] = tied[r] = 0
         for r in range(resamples):
             precision[term, r] /= positives[r]
-            area[term, r] = 1 - area[term, r] / (positives[r] * negatives[r])
+            area[term, r] = 1 - area[term, r] / (positives[r] * (totals[r] - positives[r]))
     return precision, area
 
 
-def _areas(truth: np.ndarray, scores: np.ndarray, weights: np.ndarray, owner: np.ndarray) -> tuple[np.ndarray, ...]:
+def _areas(truth: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Each row is a ranking, in which every protein has the same number of consecutive entries."""
     if not np.isfinite(scores).all():
         raise ValueError("Scores must be finite.")
     truth, scores = np.ascontiguousarray(truth, dtype=bool), np.ascontiguousarray(scores, dtype=np.float64)
-    return _sweep(np.argsort(-scores), scores, truth, np.ascontiguousarray(weights, dtype=np.float32), owner)
+    order, each = np.argsort(-scores), scores.shape[1] // len(weights)
+    ranked = np.take_along_axis(scores, order, 1), np.take_along_axis(truth, order, 1), order // each
+    weights = np.ascontiguousarray(weights, dtype=np.float32)
+    return _sweep(*ranked, weights, each * weights.sum(axis=0, dtype=float))
 
 
 def average_precision_and_auroc(truth: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, ...]:
     """Both as scikit-learn defines them: tied scores share one threshold."""
-    return _areas(truth.T, scores.T, weights, np.arange(len(truth)))
+    return _areas(truth.T, scores.T, weights)
 
 
 def pooled_average_precision(truth: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Average precision of one ranking of all protein-term pairs, for each resample."""
-    owner = np.repeat(np.arange(len(truth)), truth.shape[1])
-    return _areas(truth.reshape(1, -1), scores.reshape(1, -1), weights, owner)[0][0]
+    return _areas(truth.reshape(1, -1), scores.reshape(1, -1), weights)[0][0]
 
 
 def top_calls(scores: np.ndarray, counts: np.ndarray | int) -> np.ndarray:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from fusion.formats.writing import text_cell, write_lines, write_table
+from fusion.formats.writing import text_cell, write_lines
 from fusion.kernels.tiles import spans
 from fusion.prediction.calls import Calls, ranks
 from fusion.sources.records import Proteins, Task
@@ -23,6 +23,10 @@ _STATUS, _ANSWER = np.array(["novel", "known"], dtype=object), np.array(["no", "
 
 def _cells(texts: Iterable[str]) -> np.ndarray:
     return np.array([text_cell(text) for text in texts], dtype=object)
+
+
+def _numbers(values: np.ndarray) -> Iterable[str]:
+    return map("{:.6g}".format, values.tolist())
 
 
 def _lines(columns: Iterable[Iterable[str]]) -> Iterator[bytes]:
@@ -59,7 +63,7 @@ class Predictions:
                 [
                     ids[protein],
                     terms[term],
-                    map("{:.6g}".format, calls.score[at].tolist()),
+                    _numbers(calls.score[at]),
                     symbols[protein],
                     term_names[term],
                     map(str, calls.rank[at].tolist()),
@@ -111,7 +115,7 @@ def write_edges(path: Path, proteins: Proteins, graph: sparse.csr_array) -> None
     """Each pair of neighbours once, the closest first."""
     edges = sparse.triu(graph.maximum(graph.T), k=1, format="coo")
     order = np.lexsort((edges.col, edges.row, -edges.data))
-    ids, symbols = (np.array(names, dtype=object) for names in (proteins.ids, proteins.symbols))
-    ends = edges.row[order], edges.col[order]
-    rows = zip(ids[ends[0]], ids[ends[1]], edges.data[order].tolist(), symbols[ends[0]], symbols[ends[1]], strict=True)
-    write_table(path, ("source", "target", "similarity", "source_symbol", "target_symbol"), rows)
+    ids, symbols = _cells(proteins.ids), _cells(proteins.symbols)
+    first, second = edges.row[order], edges.col[order]
+    columns = ids[first], ids[second], _numbers(edges.data[order]), symbols[first], symbols[second]
+    write_lines(path, ("source", "target", "similarity", "source_symbol", "target_symbol"), _lines(columns))
