@@ -6,6 +6,7 @@ import numpy as np
 
 from fusion.kernels.kernel_set import KernelMatrix, KernelSet
 from fusion.methods.consensus import Consensus, build_consensus
+from fusion.stages.fingerprints import file_digest
 from fusion.stages.layout import Layout
 from fusion.storage import load_record, replacing, save_record
 
@@ -20,12 +21,13 @@ def store(results: str, kernels: list[str]) -> None:
     with replacing(layout.consensus_matrix) as scratch:
         np.save(scratch, consensus.kernel.matrix if consensus else np.empty((0, 0), np.float32))
     record = {"voices": consensus.voices, "covered": consensus.kernel.covered} if consensus else {}
-    save_record(layout.consensus, *CONSENSUS_FORMAT, record)
+    save_record(layout.consensus, *CONSENSUS_FORMAT, record | {"digest": file_digest(layout.consensus_matrix)})
 
 
 def attach(kernels: KernelSet, layout: Layout) -> None:
-    """Without a stored consensus, ``auto`` builds its own."""
-    if layout.consensus.is_file() and (record := load_record(layout.consensus, *CONSENSUS_FORMAT)):
+    """Without a stored consensus, or with a damaged one, ``auto`` builds its own."""
+    record = load_record(layout.consensus, *CONSENSUS_FORMAT) if layout.consensus.is_file() else {}
+    if "voices" in record and record.get("digest") == file_digest(layout.consensus_matrix):
         matrix = np.load(layout.consensus_matrix, mmap_mode="r")
         kernel = KernelMatrix("consensus", "consensus", matrix, record["covered"])
         kernels.cache["consensus"] = Consensus(kernel, record["voices"])

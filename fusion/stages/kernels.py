@@ -12,7 +12,7 @@ from fusion.sources.records import Proteins, Source
 
 def align_block(source: str, work: Literal["homology", "all_pairs"], block: int, blocks: int, out: str) -> None:
     """The homology search, or Smith-Waterman over all pairs, for every ``blocks``-th protein."""
-    # Numba and pyopal take half a second to load, which most kernel jobs can do without.
+    # Numba takes half a second to load, which most kernel jobs can do without.
     from fusion.kernels.search import notable_scores, search
 
     record = Source.load(Path(source))

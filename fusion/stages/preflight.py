@@ -59,5 +59,6 @@ def clear_for_start(plan: Plan, on_cluster: bool) -> None:
     keys = study.model_dump(mode="json", exclude={"methods": True, "tasks": {"__all__": {"methods"}}})
     write_json(layout.sizes, {"read": read, "audit": audit, "study": keys})
     # What an earlier run stored will be replaced, not added to.
-    stored = sum(path.stat().st_size for kind in ("*.npy", "*.factors.zip") for path in layout.root.rglob(kind))
+    folders = [layout.kernels, layout.work, *(layout.task_file(task, "") for task in plan.tasks)]
+    stored = sum(path.stat().st_size for folder in folders for path in folder.rglob("*") if path.is_file())
     Sizes(study, audit, on_cluster).require(shutil.disk_usage(layout.root).free + stored, obstacle(study))

@@ -1,6 +1,5 @@
 """The rule that brings one source's kernels up to date."""
 
-import json
 import sys
 import time
 from pathlib import Path
@@ -11,7 +10,7 @@ from fusion.sources.records import Proteins
 from fusion.stages.fingerprints import digest, file_digest
 from fusion.stages.kernels import kernel
 from fusion.stages.layout import Layout
-from fusion.stages.receipts import discard, stamp
+from fusion.stages.receipts import discard, ledger_of, read_ledger, stamp
 from fusion.storage import write_json
 from fusion.study.kernel_specs import needs_all_pairs, needs_homology
 from fusion.study.low_rank import is_low_rank
@@ -33,8 +32,7 @@ def update(
     if import_folder:
         sys.path.append(import_folder)
     layout = Layout(Path(results))
-    ledger = layout.receipt(source).with_name("made.json")
-    made = json.loads(ledger.read_text(encoding="utf-8")) if ledger.is_file() else {}
+    made = read_ledger(layout.receipt(source))
     ids = Proteins.load(layout.proteins).ids
     low_rank = is_low_rank(low_rank, len(ids), memory_at_hand(memory_gb, on_cluster))
     data = [file_digest(layout.source(source)), ids, low_rank]
@@ -58,7 +56,7 @@ def update(
             )
             log.debug("kernel %s took %.3f CPU s", name, time.process_time() - started)
             made[name] = {"recipe": recipe, "files": _file_digests(layout, name)}
-        write_json(ledger, made)
+        write_json(ledger_of(layout.receipt(source)), made)
     files = [file for entry in made.values() for file in entry["files"]]
     write_json(layout.receipt(source), {file: stamp(layout.kernels / file) for file in files})
 
