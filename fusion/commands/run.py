@@ -10,6 +10,7 @@ from pathlib import Path
 
 from fusion.errors import FusionError
 from fusion.stages.layout import EXAMPLE_STUDY, WORKFLOW_ROOT, Layout
+from fusion.stages.parent import PARENT_VARIABLE
 from fusion.study.memory import caps
 from fusion.study.model import load_study
 
@@ -33,8 +34,11 @@ def run(study: Path | None, out: Path, cores: int | None, snakemake_arguments: S
         os.environ.setdefault("MALLOC_ARENA_MAX", "1")
     if snakemake_arguments:
         # Whoever passes Snakemake's options wants to see its answer.
-        sys.exit(subprocess.run(command, check=False).returncode)
-    finished = subprocess.run(command, cwd=layout.root, stderr=subprocess.PIPE, text=True, check=False)
+        os.execv(sys.executable, command)
+    variables = os.environ | {PARENT_VARIABLE: str(os.getpid())}
+    finished = subprocess.run(command, cwd=layout.root, env=variables, stderr=subprocess.PIPE, text=True, check=False)
+    if finished.returncode < 0:
+        raise FusionError("The run was killed. Run it again: finished stages are kept.")
     if finished.returncode and os.strerror(errno.ENOSPC) in finished.stderr:
         raise FusionError(f"The disk of {layout.root} is full. Make room and run again: finished stages are kept.")
     if finished.returncode:

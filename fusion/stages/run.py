@@ -1,5 +1,6 @@
 """The start, the jobs and the end of a run, for the Snakefile."""
 
+import os
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -13,6 +14,7 @@ from snakemake.persistence import PersistenceBase
 from fusion.errors import FusionError
 from fusion.stages.dropped import set_aside, tasks_run_before
 from fusion.stages.layout import EXAMPLE_STUDY, Layout
+from fusion.stages.parent import PARENT_VARIABLE, end_with_parent
 from fusion.stages.plan import Plan
 from fusion.stages.receipts import discard_dropped_kernels, withdraw_if_broken
 from fusion.stages.workers import Workers
@@ -41,6 +43,8 @@ def refuse_own_results(plan: Plan) -> None:
 class Run:
     def __init__(self, configfiles: Sequence[Path], overrides: Mapping[str, Any]) -> None:
         """Load the one study that was named, or else the example. ``overrides`` are those of ``--config``."""
+        if parent := os.environ.pop(PARENT_VARIABLE, None):
+            end_with_parent(int(parent))
         if len(configfiles) > 1:
             sys.exit("fusion: a study is one file. Give --configfile only one.")
         self.study_path = Path(configfiles[0] if configfiles else EXAMPLE_STUDY).absolute()
