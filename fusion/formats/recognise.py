@@ -75,7 +75,7 @@ def _recognise_table(file: TextFile, lines: list[str]) -> str:
     if any(cells[1:2] in (["UniProtKB-ID"], ["Gene_Name"]) for cells in rows[1:]):
         return "uniprot-idmapping"
     suffixes = {suffix.lower() for suffix in file.path.suffixes}
-    if ".gmt" in suffixes or most(lambda cells: _lists_a_set(file, cells)):
+    if ".gmt" in suffixes or most(lambda cells: _lists_a_set(file, cells) or _ends_with_its_name(file, cells)):
         return "gmt"
     if ".sif" in suffixes or _is_sif(file, rows):
         return "sif"
@@ -92,6 +92,12 @@ def _lists_a_set(file: TextFile, cells: list[str]) -> bool:
     linked = bool(members) and cells[1].startswith("http") and len(set(cells)) > 2
     least = 2 if cells[1:2] in ([""], ["na"], ["NA"]) else 3
     return (linked or sum(row >= 0 for row in members) >= least) and all(file.row_of(cell) < 0 for cell in cells[:2])
+
+
+def _ends_with_its_name(file: TextFile, cells: list[str]) -> bool:
+    """Whether a row is a set written backwards, which GMT's reader refuses and a table's would misread."""
+    rows = [file.row_of(cell) for cell in [cell for cell in cells if cell and not is_number(cell)][-50:]]
+    return sum(row >= 0 for row in set(rows)) >= 3 and max(rows[-2:]) < 0 and 2 * rows.count(-1) < len(rows)
 
 
 def _is_sif(file: TextFile, rows: list[list[str]]) -> bool:

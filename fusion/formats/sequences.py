@@ -11,6 +11,8 @@ from fusion.formats.cells import clean
 from fusion.formats.table import Table
 from fusion.formats.text import Entry, TextFile, is_comment, quoted
 
+# Titin has about 35,000.
+MOST_RESIDUES = 100_000
 Records = Iterator[tuple[str, str]]
 _uniprot_header = re.compile(r"(sp|tr)\|([^|]+)\|(.*)").fullmatch
 # UniProt, Ensembl, NCBI and SGD each name the gene in their own way.
@@ -39,6 +41,11 @@ def read_sequences(file: TextFile, form: str) -> dict[str, str]:
     if not found:
         raise file.error("it holds no protein sequence. Download the proteins or the translated coding sequences.")
     _refuse_dna(file, found)
+    if len(found[longest := max(found, key=lambda name: len(found[name]))]) > MOST_RESIDUES:
+        raise file.error(
+            f"{quoted(longest)} has {len(found[longest]):,} residues, and the limit is {MOST_RESIDUES:,}. "
+            "Check that each protein has a header of its own."
+        )
     return found
 
 

@@ -224,6 +224,8 @@ class Table:
                         return
                     yield frame
             except (pd.errors.ParserError, OverflowError) as error:
+                if "out of memory" in str(error):
+                    raise MemoryError from error
                 if found := re.search(r"fields in line (\d+)", str(error)):
                     raise self._too_long(int(found[1]) + self.layout.skipped) from error
                 found = re.search(r"string starting at row (\d+)", str(error))

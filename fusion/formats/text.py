@@ -9,9 +9,10 @@ import re
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import accumulate
 from pathlib import Path
 from typing import IO, Any, NamedTuple, TextIO
 
@@ -19,6 +20,7 @@ import numpy as np
 from xopen import xopen
 
 from fusion.errors import FusionError
+from fusion.formats.bounds import CHUNK_BYTES, MOST_PACKING, MOST_UNPACKED_BYTES, Bounded
 from fusion.study.inputs import Reading
 
 HEAD_LINES = 400
@@ -77,6 +79,23 @@ class TextFile:
     @contextmanager
     def open_bytes(self) -> Iterator[IO[bytes]]:
         """The content, out of its compression or its one-file zip archive."""
+        with self._unpacked() as (stream, packed):
+            yield io.BufferedReader(Bounded(stream, packed, self._measure, self.error), CHUNK_BYTES)
+
+    def _measure(self) -> None:
+        with self._unpacked() as (stream, _):
+            self._refuse_swelling(map(len, iter(partial(stream.read, CHUNK_BYTES), b"")))
+
+    def _refuse_swelling(self, sizes: Iterable[int]) -> None:
+        limit = max(MOST_UNPACKED_BYTES, MOST_PACKING * self.path.stat().st_size)
+        if any(total > limit for total in accumulate(sizes)):
+            raise self.error(
+                f"it unpacks to over {limit / 1e9:.1f} GB, over {MOST_PACKING} times its size. If it is meant to, "
+                "unpack it first."
+            )
+
+    @contextmanager
+    def _unpacked(self) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
         try:
             with ExitStack() as stack:
                 # Opened by descriptor, since browsers unpack a download and leave `.gz` in its name.
@@ -84,7 +103,7 @@ class TextFile:
                 stream: Any = stack.enter_context(xopen(open(named.fileno(), "rb", closefd=False), "rb", threads=0))  # noqa: SIM115
                 if stream.peek(4)[:4] == b"PK\x03\x04":
                     stream = self._unzipped(io.BytesIO(stream.read()))
-                yield stream
+                yield stream, named
         except Exception as error:
             # Each decompressor has an error class of its own.
             unpacking = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, NotImplementedError)
@@ -94,6 +113,7 @@ class TextFile:
 
     def _unzipped(self, packed: io.BytesIO) -> IO[bytes]:
         archive = zipfile.ZipFile(packed)
+        self._refuse_swelling(member.file_size for member in archive.infolist())
         members = [m for m in archive.infolist() if not m.is_dir() and not m.filename.startswith("__MACOSX")]
         if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
             packed.seek(0)

@@ -116,10 +116,10 @@ def test_gmt_and_the_sgd_slim_mapping_are_labels(tmp_path):
     assert (record.term_names, audit["left_out"]) == (["term0", "term1"], {"root term": 1})
 
 
-@pytest.mark.parametrize("line", [f"{B} {A} na one", f"one {A} {B} {C}"])
-def test_a_gmt_line_with_a_member_in_place_of_its_description_is_refused(tmp_path, line):
+@pytest.mark.parametrize(("line", "suffix"), [(f"{C} {B} {A} na one", "txt"), (f"one {A} {B} {C}", "gmt")])
+def test_a_gmt_line_with_a_member_in_place_of_its_description_is_refused(tmp_path, line, suffix):
     with pytest.raises(FusionError, match="second cell of its lines is a protein"):
-        result(write(tmp_path, tabs(line), "sets.gmt"), "annotation")
+        result(write(tmp_path, tabs(line), f"sets.{suffix}"), "annotation")
 
 
 def test_a_set_may_be_named_and_described_by_one_protein(tmp_path):
