@@ -3,12 +3,11 @@
     python -m benchmarks.everything [SMALL_SIZE]
 
 The inputs are simulated, and nothing was tuned to them. Times are CPU seconds on one core. Those of the two commands
-include each job's imports, and "whole run" includes Snakemake.
+include the imports that a job is the first to need, and "whole run" includes Snakemake and the check of the files.
 """
 
 import json
 import logging
-import re
 import resource
 import subprocess
 import sys
@@ -16,13 +15,12 @@ import tempfile
 import time
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import yaml
 from threadpoolctl import threadpool_limits
 
 from benchmarks.every_format import write_formats
-from benchmarks.jobs import jobs_of
+from benchmarks.jobs import jobs_of, logged_times
 from benchmarks.scale_study import write_study
 from benchmarks.timing import print_table
 from fusion.kernels import KERNELS, make_kernel
@@ -42,7 +40,6 @@ SETTINGS = {
     "integral": {"function": "own:wave", "interval": [0, 1]},
 }
 OWN = "import numpy\nsquares = lambda X, Y: (X @ Y.T) ** 2\nwave = lambda x, t: numpy.cos(x[0] * t + x[1])\n"
-TIMED = re.compile(r"(?:INFO:|DEBUG:)?fusion:(.+) took ([\d.]+) CPU s")
 
 
 def write_studies(folder, count):
@@ -115,8 +112,8 @@ def measure(folder, count, interfaces):
             out, started = folder / f"{through.__name__}-{target}", cpu_seconds()
             through(study, target, out)
             whole = cpu_seconds() - started
-            found = sorted(TIMED.findall("".join(path.read_text() for path in out.rglob("*.log"))))
-            column |= {title: float(seconds) for title, seconds in found if title.startswith(shown[target])}
+            found = sorted(timed for path in out.rglob("*.log") for timed in logged_times(path))
+            column |= {title: seconds for title, seconds in found if title.startswith(shown[target])}
             column[f"whole run to `{target}`"] = whole
     return pd.DataFrame(times)
 
@@ -127,7 +124,10 @@ def main(small):
         # The first pass loads the libraries and compiles.
         measure(Path(scratch, "first"), small, interfaces[:1])
         table = pd.concat([measure(Path(scratch, str(size)), size, interfaces) for size in (small, 10 * small)], axis=1)
-    print_table(["Work", *table.columns], np.column_stack([table.index, table.round(2)]))
+    python, fusion, _, large_python, large_fusion, _ = (table[column] for column in table)
+    table["fusion / python, small"], table["fusion / python, large"] = fusion / python, large_fusion / large_python
+    table["large / small"] = large_python / python
+    print_table(["Work", *table.columns], table.round(2).itertuples())
 
 
 if __name__ == "__main__":

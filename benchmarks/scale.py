@@ -5,7 +5,6 @@ python -m benchmarks.scale STUDY OUT [KEY=VALUE ...]
 STUDY is a study file, or a number of proteins to simulate. A key such as low_rank=true replaces the study's.
 """
 
-import json
 import resource
 import subprocess
 import sys
@@ -16,23 +15,24 @@ from pathlib import Path
 import pandas as pd
 import psutil
 
+from benchmarks.jobs import logged_times
 from benchmarks.scale_study import write_study
 from benchmarks.timing import print_table
 
 POLLING_SECONDS = 0.2
 
 
-def watch(process: subprocess.Popen) -> tuple[float, dict[str, tuple[float, float]]]:
-    """The peak of all processes' resident memory together, and each job's CPU seconds and peak. Mapped pages count."""
-    peak, jobs, root = 0.0, dict[str, tuple[float, float]](), psutil.Process(process.pid)
+def watch(process: subprocess.Popen) -> tuple[float, dict[Path, float]]:
+    """The peak of all processes' resident memory together, and each job's, by its log. Mapped pages count."""
+    peak, jobs, root = 0.0, dict[Path, float](), psutil.Process(process.pid)
     while process.poll() is None:
         with suppress(psutil.Error):
             sizes = {member: member.memory_info().rss / 1e9 for member in [root, *root.children(recursive=True)]}
             peak = max(peak, sum(sizes.values()))
             for member, size in sizes.items():
-                if "fusion.stages" in (words := member.cmdline()):
-                    title = json.loads(words[-2])["title"]
-                    jobs[title] = sum(member.cpu_times()[:2]), max(size, jobs.get(title, (0, 0))[1])
+                if "fusion.stages" in member.cmdline():
+                    for log in (Path(file.path) for file in member.open_files() if file.path.endswith(".log")):
+                        jobs[log] = max(size, jobs.get(log, 0))
         time.sleep(POLLING_SECONDS)
     return peak, jobs
 
@@ -43,9 +43,11 @@ def main(study: str, out: str, *keys: str) -> None:
     Path(out).mkdir(parents=True, exist_ok=True)
     started = time.perf_counter()
     with (Path(out) / "run.log").open("w") as log, subprocess.Popen(command, stdout=log, stderr=log) as process:
-        peak, jobs = watch(process)
+        peak, peaks = watch(process)
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    print_table(["Job", "CPU s", "Peak GB"], ([title, round(seconds), size] for title, (seconds, size) in jobs.items()))
+    logs = sorted((Path(out).resolve() / "logs").rglob("*.log"), key=lambda path: path.stat().st_mtime)
+    timed = ((*took, peaks.get(path, "")) for path in logs for took in logged_times(path)[-1:])
+    print_table(["Job", "CPU s", "Peak GB"], timed)
     if process.returncode:
         sys.exit(f"The run failed. See {log.name}.")
     disk = sum(file.stat().st_blocks for file in Path(out).rglob("*")) * 512 / 1e9
