@@ -5,8 +5,6 @@ import re
 
 def jobs_of(plan):
     """In an order that respects what each needs. The last ones are the predictions and the report."""
-
-import re
     jobs = [plan.index(), *map(plan.source, plan.sources), *map(plan.task, plan.tasks), plan.audit()]
     jobs += [*map(plan.homology, plan.sequences), *map(plan.source_kernels, plan.sources), *map(plan.folds, plan.tasks)]
     if any(plan.consensus_for(task, method) for task, method in plan.fits if task in plan.term_tasks):
