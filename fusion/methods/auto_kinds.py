@@ -14,7 +14,7 @@ from fusion.methods.keys import keyed
 from fusion.methods.kinds import KernelClusterer, KernelRegressor, standardise
 from fusion.methods.ridge_kinds import RidgeOneClass
 from fusion.parallel import one_thread
-from fusion.solvers.gaussian_process import LOG_SIGNAL, fit_covariance
+from fusion.solvers.gaussian_process import LOG_SIGNAL, fit_covariance, weighted_covariance
 from fusion.solvers.gram import Stack
 from fusion.solvers.ridge import factorize, solve
 
@@ -65,12 +65,7 @@ class AutoRegressor(KernelRegressor):
         targets, self.intercept_, spreads = standardise(values)
 
         def covariance(logs: np.ndarray, samples: np.ndarray) -> tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]:
-            factors, index = np.exp(logs) * units, rows[samples]
-
-            def chain(slopes: np.ndarray) -> np.ndarray:
-                return np.array([np.vdot(stack.block(one, index, index), slopes) for one in np.diag(factors)])
-
-            return stack.block(factors, index, index), chain
+            return weighted_covariance(stack, np.exp(logs) * units, rows[samples])
 
         start, bounds = np.full(len(stack), np.log(0.5 / len(stack))), [LOG_SIGNAL] * len(stack)
         with one_thread():

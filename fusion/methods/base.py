@@ -61,6 +61,9 @@ class KernelPredictor(KernelEstimator):
         self._fit(*self._encode(X, y))
         return self
 
+    def _keep_weights(self, by_target: Sequence[np.ndarray] | np.ndarray) -> None:
+        self.weights_ = by_target[0] if len(by_target) == 1 else np.array(by_target)
+
     def _scores_of(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)
         return self._scores(self.kernels.rows(X))

@@ -28,8 +28,7 @@ class ColumnModel(KernelPredictor):
         self.coef_, self.intercept_ = coefficients, intercepts
         sizes = np.abs(coefficients).reshape(len(coefficients), len(self.kernels), -1).sum(axis=2)
         sizes[~sizes.any(axis=1)] = 1
-        shares = sizes / sizes.sum(axis=1, keepdims=True)
-        self.weights_ = shares[0] if len(shares) == 1 else shares
+        self._keep_weights(sizes / sizes.sum(axis=1, keepdims=True))
 
     def _scores(self, rows: np.ndarray) -> np.ndarray:
         return self.library_.scores(self.coef_, rows) + self.intercept_

@@ -41,8 +41,7 @@ class Expanded(SVMClassifier):
             gram = Gram(matrices, np.eye(len(matrices)), rows, layout)
             solutions = solve_svms(gram, duals, tol=self.tol, max_iter=self.max_iter)
         self._keep(rows, solutions)
-        importance = np.array([_importance(dual, found, m) for dual, found in zip(duals, solutions, strict=True)])
-        self.weights_ = importance[0] if len(importance) == 1 else importance
+        self._keep_weights([_importance(dual, found, m) for dual, found in zip(duals, solutions, strict=True)])
         report(self, solutions)
 
     def _copies(self) -> np.ndarray:

@@ -16,7 +16,7 @@ from fusion.methods.space import Space, gaussian
 from fusion.methods.starting import Start, starting_weights
 from fusion.methods.svm_base import SVMClassifier, report
 from fusion.methods.svm_losses import SVMRegressor
-from fusion.solvers.gaussian_process import LOG_SIGNAL, fit_covariance, posterior
+from fusion.solvers.gaussian_process import LOG_SIGNAL, fit_covariance, posterior, weighted_covariance
 from fusion.solvers.gram import Gram, Stack
 from fusion.solvers.mkl import Machines
 from fusion.solvers.norm_ball import learn_lp_weights
@@ -109,12 +109,7 @@ class Scales(DerivedKernel):
 
         def covariance(logs: np.ndarray, samples: np.ndarray) -> tuple[np.ndarray, Callable]:
             stack = Stack([kernel_matrix(kernel, rows[samples]) for kernel in self._each_scale()])
-            everyone, weights = np.arange(len(samples)), np.exp(logs)
-
-            def chain(slopes: np.ndarray) -> np.ndarray:
-                return weights * [np.vecdot(matrix, slopes).sum(dtype=np.float64) for matrix in stack.matrices]
-
-            return stack.block(weights, everyone, everyone), chain
+            return weighted_covariance(stack, np.exp(logs), np.arange(len(samples)))
 
         start = np.log(self.scale_weights_ / (2 * len(self.widths_)))
         logs, self.noise_, self.n_iter_ = fit_covariance(

@@ -87,7 +87,7 @@ class SVMExpansion(Expansion):
         machines = partial(FeatureMachines, features) if features else partial(Machines, Stack(self.kernels.matrices))
         groups = [duals] if self._shares_weights() else [[dual] for dual in duals]
         results = map_threads(lambda group: learn(machines(group, rows)), groups)
-        self.weights_ = results[0].weights if len(results) == 1 else np.array([result.weights for result in results])
+        self._keep_weights([result.weights for result in results])
         self._keep(rows, [solution for result in results for solution in result.solutions])
         report(self, results)
 

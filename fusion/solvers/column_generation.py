@@ -14,8 +14,7 @@ from fusion.errors import FusionError
 from fusion.parallel import map_threads, one_thread
 from fusion.solvers.factored import solve_factored
 from fusion.solvers.library import Library, largest
-from fusion.solvers.losses import Dual
-from fusion.solvers.primal import primal_loss
+from fusion.solvers.losses import Dual, primal_loss
 from fusion.solvers.svm import relative_gap
 
 # A round of pricing may add this many columns to a QP, or double them. An LP takes a quarter as many.

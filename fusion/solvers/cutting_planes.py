@@ -4,11 +4,14 @@ import numpy as np
 from highspy import Highs, HighsModelStatus
 
 from fusion.errors import FusionError
+from fusion.solvers.hull import Hull
 from fusion.solvers.mkl import Learned, Machines, Point, learn_weights
 from fusion.solvers.norm_ball import NormBall
 
 # HiGHS refuses larger coefficients.
 STEEPEST = 1e12
+# Between two SVMs, mixtures of the latest few add cuts while they lift J's model by this share of the gap.
+MOST_CORNERS, MOST_MIXTURES, WORTHWHILE = 20, 40, 0.3
 
 
 class CutProgramme:
@@ -65,10 +68,30 @@ class CutProgramme:
         return self.solve(point.objective)
 
 
+class MixedCuts(CutProgramme):
+    """The programme has a constraint for every feasible α, and mixtures of earlier ones cost no SVM."""
+
+    def __init__(self, machines: Machines) -> None:
+        super().__init__()
+        self._hull = Hull(machines, MOST_CORNERS)
+
+    def __call__(self, point: Point) -> tuple[np.ndarray, float]:
+        self._hull.add(point)
+        weights, bound = super().__call__(point)
+        for _ in range(MOST_MIXTURES):
+            least = WORTHWHILE * max(point.objective - bound, 1e-7 * abs(bound))
+            linear, quadratic = self._hull.highest(weights, least / 10)
+            if linear - weights @ quadratic / 2 - bound <= least:
+                break
+            self.add(linear, quadratic)
+            weights, bound = self.solve(point.objective)
+        return weights, bound
+
+
 def _loose(gap: float) -> float:
     """An SVM's objective is off by about the square of its tolerance, so a loose one still gives a useful cut."""
     return min(2 * gap**0.5, 0.5)
 
 
 def learn_by_cuts(machines: Machines, tol: float = 1e-3, max_iter: int = 2000) -> Learned:
-    return learn_weights(machines, NormBall(1), CutProgramme(), tol, max_iter, inner_tolerance=_loose)
+    return learn_weights(machines, NormBall(1), MixedCuts(machines), tol, max_iter, inner_tolerance=_loose)

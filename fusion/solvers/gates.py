@@ -3,32 +3,21 @@
 ``gates`` is m × samples × rank throughout.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from fusion.parallel import map_threads, one_thread
+from fusion.solvers import svm_loops
 from fusion.solvers.gram import Stack
 
 BAND = 64
 
 
-def _lower_bands(stack: Stack, rows: np.ndarray, start: int) -> Iterator[np.ndarray]:
-    """Each kernel's band of rows from ``start``, up to the end of its diagonal tile."""
-    starts = np.eye(len(stack))
-    return (stack.block(unit, rows[start : start + BAND], rows[: start + BAND]) for unit in starts)
-
-
 def gated_matrix(stack: Stack, rows: np.ndarray, gates: np.ndarray) -> np.ndarray:
-    gates, matrix = gates.astype(np.float32), np.empty((len(rows),) * 2, np.float32)
+    gates, matrix = np.ascontiguousarray(gates.mT, np.float32), np.empty((len(rows),) * 2, np.float32)
+    starts, columns, _ = stack.locate(rows, rows)
 
-    def build(start: int) -> None:
-        band, left = slice(start, start + BAND), slice(start + BAND)
-        total = np.zeros_like(matrix[band, left])
-        for block, gate in zip(_lower_bands(stack, rows, start), gates, strict=True):
-            block *= np.dot(gate[band], gate[left].T)
-            total += block
-        matrix[band, left], matrix[left, band] = total, total.T
+    def build(first: int) -> None:
+        svm_loops.gate(starts, columns, gates, first, min(first + BAND, len(rows)), matrix)
 
     map_threads(build, range(0, len(rows), BAND))
     return matrix
@@ -39,7 +28,8 @@ def gated_gradient(stack: Stack, rows: np.ndarray, gates: np.ndarray, slopes: np
     gates, gradient = gates.astype(np.float32), np.zeros(gates.shape)
     for start in range(0, len(rows), BAND):
         band, left = slice(start, start + BAND), slice(start + BAND)
-        for block, gate, total in zip(_lower_bands(stack, rows, start), gates, gradient, strict=True):
+        for unit, gate, total in zip(np.eye(len(stack)), gates, gradient, strict=True):
+            block = stack.block(unit, rows[band], rows[left])
             block *= slopes[band, left]
             total[band] += block @ gate[left]
             total[:start] += block[:, :start].T @ gate[band]

@@ -9,6 +9,7 @@ from scipy.optimize import minimize
 
 from fusion.errors import FusionError
 from fusion.parallel import map_threads, one_thread
+from fusion.solvers.gram import Stack
 from fusion.solvers.ridge import factorize, solve
 
 # Limits on the logarithms of variances, for targets of variance 1. They keep a float32 Cholesky factor sound.
@@ -18,6 +19,15 @@ UNLIKELY = 10.0
 # From the parameters and some samples' positions: their covariance without noise, and a function that turns a gradient
 # in that matrix into one in the parameters.
 Covariance = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]]
+
+
+def weighted_covariance(stack: Stack, factors: np.ndarray, index: np.ndarray) -> tuple[np.ndarray, Callable]:
+    """What a ``Covariance`` gives for Σ_k factors[k]·K_k, whose parameters are the factors' logarithms."""
+
+    def chain(slopes: np.ndarray) -> np.ndarray:
+        return np.array([np.vdot(stack.block(one, index, index), slopes) for one in np.diag(factors)])
+
+    return stack.block(factors, index, index), chain
 
 
 def surprise(

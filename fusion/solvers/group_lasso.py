@@ -49,10 +49,11 @@ class LeastSquares(Machines):
         objectives = (a * (self._targets + residual - self._penalty * a)).sum(axis=1) / 2
         # Single precision leaves a duality gap, which matters only under a tiny penalty.
         gaps = len(index) * (residual - self._penalty * a).var(axis=1) / (2 * self._penalty)
-        gap = relative_gap(objectives.sum(), objectives.sum() + gaps.sum())
+        converged = relative_gap(objectives.sum(), objectives.sum() + gaps.sum()) <= MOST_GAP
+        biases = self._means + residual.mean(axis=1)
         solutions = [
-            Solution(*of_target, gap, 1, gap <= MOST_GAP)
-            for of_target in zip(a, residual, self._means + residual.mean(axis=1), objectives, strict=True)
+            Solution(*of_target, 1, converged)
+            for of_target in zip(a, residual, biases, objectives, objectives + gaps, strict=True)
         ]
         linear = float((a * (self._targets - self._penalty * a / 2)).sum())
         self._point = Point(weights, solutions, linear, np.einsum("tki,ti->k", products, a), products, 0.0, 0.0)

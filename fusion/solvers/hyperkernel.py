@@ -13,6 +13,7 @@ from scipy.optimize import nnls
 
 from fusion.parallel import one_thread
 from fusion.solvers.mkl import Learned, Machines, Point
+from fusion.solvers.svm import relative_gap
 
 # Pairs that the chosen ones span to within this share of their squared norm add nothing.
 SPANNED = 1e-5
@@ -71,7 +72,7 @@ def learn_in_span(machines: Machines, metric: np.ndarray, start: np.ndarray, tol
         # Any coefficients bound the optimum from below, through the weights that suit them best.
         reply = _least_quadratic(metric, -point.gradient)
         lower = max(lower, point.linear + point.gradient @ reply + reply @ metric @ reply / 2)
-        gap = max(value(point) - lower, 0) / max(abs(value(point)), abs(lower), 1e3 * point.noise, 1e-30)
+        gap = relative_gap(lower, value(point), 1e3 * point.noise)
         if gap <= tol or n_iter == max_iter:
             break
         hessian = machines.hessian(point)

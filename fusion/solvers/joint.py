@@ -12,7 +12,7 @@ from fusion.solvers.gram import Gram, Stack
 from fusion.solvers.losses import Dual
 from fusion.solvers.mkl import Machines, Point
 from fusion.solvers.qcqp import state_boxes
-from fusion.solvers.svm import Solution, pressures, relative_gap, solve_svm
+from fusion.solvers.svm import Solution, pressures, solve_svm
 
 MOST_SWEEPS = 2000
 
@@ -22,6 +22,8 @@ class JointMachine(Machines):
 
     ``own`` (one true entry in each column) and ``rivals`` are classes × samples. A ``bias_scale`` of 0 means no bias.
     """
+
+    separable = False
 
     def __init__(
         self, stack: Stack, index: np.ndarray, own: np.ndarray, rivals: np.ndarray, C: Any, bias_scale: float
@@ -35,6 +37,12 @@ class JointMachine(Machines):
         # One more sample, at right angles to the others, takes up each class's sum. Its score is the bias.
         self._matrix = np.zeros((len(index) + 1,) * 2, np.float32)
         self._matrix[-1, -1] = bias_scale
+
+    def _multiply(self, vectors: np.ndarray) -> np.ndarray:
+        """A protein that is several samples is read once."""
+        rows, places = np.unique(self.gram.index, return_inverse=True)
+        merged = np.array([np.bincount(places, vector) for vector in vectors])
+        return self.gram.stack.products(merged, rows, rows).take(places, axis=2)
 
     def _exchange(self, gram: Gram, pair: np.ndarray, residual: np.ndarray, tol: float) -> None:
         """Move coefficients from the second class of ``pair`` to the first. ``residual`` is kept up to date."""
@@ -54,7 +62,9 @@ class JointMachine(Machines):
 
     def solve(self, weights: np.ndarray, tol: float = 1e-3) -> Point:
         index, a = self.gram.index, self._joint
-        self._matrix[:-1, :-1] = self.gram.stack.block(weights, index, index)
+        # The extra sample's entries are read from any protein, so that the block is built in place.
+        self.gram.stack.block(weights, index, np.append(index, index[0]), out=self._matrix[:-1])
+        self._matrix[:-1, -1] = 0
         gram = Gram([self._matrix])
         scores = np.einsum("k,tki->ti", weights, self._products)
         residual = np.column_stack([self._box.targets - scores, self.bias_scale * a.sum(axis=1)])
@@ -79,9 +89,9 @@ class JointMachine(Machines):
         objective = linear - float(weights @ quadratic) / 2
         excess = residual - biases[:, None]
         losses = (excess * box.targets).sum(axis=0) - np.where(box.lower < 0, excess, np.inf).min(axis=0)
-        gap = relative_gap(objective, objective + box.upper.sum(axis=0) @ np.maximum(losses, 0) - (a * excess).sum())
+        primal = objective + box.upper.sum(axis=0) @ np.maximum(losses, 0) - (a * excess).sum()
         solutions = [
-            Solution(*of_class, objective, gap, sweeps, sweeps < MOST_SWEEPS)
+            Solution(*of_class, objective, primal, sweeps, sweeps < MOST_SWEEPS)
             for of_class in zip(a, residual, biases, strict=True)
         ]
         return Point(weights, solutions, linear, quadratic, self._products, tol, 0.0)

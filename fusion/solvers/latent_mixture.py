@@ -12,8 +12,7 @@ import numpy as np
 from fusion.parallel import map_threads
 from fusion.solvers.gates import expand_each, gated_matrix
 from fusion.solvers.gram import Gram, Stack
-from fusion.solvers.losses import Dual
-from fusion.solvers.primal import primal_loss
+from fusion.solvers.losses import Dual, primal_loss
 from fusion.solvers.svm import Solution, solve_svm, solve_svms
 
 SIDES = np.array([[1.0], [-1.0]])

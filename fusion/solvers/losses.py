@@ -47,3 +47,9 @@ def epsilon_insensitive(values: ArrayLike, C: ArrayLike, epsilon: float) -> Dual
 def one_class(n: int, nu: float) -> Dual:
     """Novelty detection, scaled as in scikit-learn: 0 ≤ a ≤ 1 and Σa = ν·n."""
     return Dual(np.zeros(n), np.zeros(n), np.ones(n), np.clip(nu * n - np.arange(n), 0.0, 1.0))
+
+
+def primal_loss(dual: Dual, scores: np.ndarray) -> float:
+    """The hinge or ε-insensitive loss of one score for each sample, times its cost."""
+    excess = dual.targets - np.tile(scores, dual.copies)
+    return float(np.maximum(dual.upper * excess, dual.lower * excess).sum())

@@ -52,6 +52,9 @@ class Point:
 class Machines:
     """SVMs that share their kernel weights and their samples. Each solve starts from the one before."""
 
+    # No constraint joins two duals.
+    separable = True
+
     def __init__(self, matrices: Stack | Sequence[np.ndarray], duals: Sequence[Dual], index: np.ndarray | None = None):
         self.gram = Gram(matrices, index=index, layout=duals[0].layout)
         self.duals, self.kernel_count = duals, len(self.gram.stack)
@@ -60,10 +63,13 @@ class Machines:
         self._products = np.zeros((len(duals), len(self.gram.stack), len(self.gram.index)))
         self._update_products()
 
+    def _multiply(self, vectors: np.ndarray) -> np.ndarray:
+        return self.gram.stack.products(vectors, self.gram.index, self.gram.index)
+
     def _update_products(self) -> None:
         summed = np.array([dual.per_sample(a) for dual, a in zip(self.duals, self._coefficients, strict=True)])
         if (change := summed - self._summed).any():
-            self._products = self._products + self.gram.stack.products(change, self.gram.index, self.gram.index)
+            self._products = self._products + self._multiply(change)
         self._summed = summed
 
     def _reweight(self, weights: np.ndarray) -> None:

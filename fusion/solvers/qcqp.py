@@ -14,6 +14,7 @@ from scipy import sparse
 
 from fusion.errors import FusionError
 from fusion.parallel import one_thread
+from fusion.solvers.hull import Hull
 from fusion.solvers.mkl import Learned, Machines, Point, learn_weights
 from fusion.solvers.norm_ball import NormBall
 from fusion.solvers.svm import relative_gap
@@ -98,52 +99,39 @@ def learn_in_full(
     return Learned(weights, point.solutions, point.objective, gap, problem.solver_stats.num_iters, gap <= tol)
 
 
-class Hull:
+class HullProgramme:
     """An ``Update``: the programme, with each dual's coefficients held to the convex hull of those seen so far.
 
     The SVMs at its weights widen the hull until the gap closes, so its size does not depend on the samples.
     """
 
     def __init__(self, machines: Machines) -> None:
-        self._duals = machines.duals
-        count, m, n = len(machines.duals), len(machines.gram.stack), len(machines.gram.index)
-        # For each dual: the corners, their gains, and corner·K_k·corner for every kernel and pair.
-        self._corners, self._gains = np.empty((count, 0, n)), np.empty((count, 0))
-        self._inner = np.empty((count, m, 0, 0))
-        self._stated = np.zeros(m, bool)
+        self._hull, self._stated = Hull(machines), np.zeros(machines.kernel_count, bool)
 
     def _state(self, quadratic: np.ndarray) -> None:
         self._stated[np.argsort(-quadratic)[:TIGHTEST_KERNELS]] = True
 
-    def _widen(self, point: Point) -> None:
-        pairs = list(zip(self._duals, point.solutions, strict=True))
-        corner = np.array([dual.per_sample(solution.coefficients) for dual, solution in pairs])
-        self._corners = np.concatenate([self._corners, corner[:, None]], axis=1)
-        self._gains = np.column_stack([self._gains, [dual.targets @ solution.coefficients for dual, solution in pairs]])
-        self._inner = np.pad(self._inner, ((0, 0), (0, 0), (0, 1), (0, 1)))
-        self._inner[..., -1] = self._inner[..., -1, :] = point.products @ self._corners.transpose(0, 2, 1)
-
     def __call__(self, point: Point) -> tuple[np.ndarray, float]:
         import cvxpy as cp
 
-        self._widen(point)
+        hull = self._hull
+        hull.add(point)
         self._state(point.quadratic)
-        unit = max(np.abs(self._gains).max(), point.weights @ point.quadratic, 1e-300)
-        shares = cp.Variable(self._gains.shape, nonneg=True)
+        unit = max(np.abs(hull.gains).max(), point.weights @ point.quadratic, 1e-300)
+        shares = cp.Variable(hull.gains.shape, nonneg=True)
         flat = shares.flatten("C")
-        roots = root(self._inner[:, self._stated] / unit, 1e-12)
+        roots = root(hull.inner[:, self._stated] / unit, 1e-12)
         factors = sparse.block_diag(roots.reshape(len(roots), -1, roots.shape[-1]), "csr")
         # Its rows go by dual and then by kernel, and the cones need them by kernel.
         order = np.arange(factors.shape[0]).reshape(roots.shape[:3]).swapaxes(0, 1)
         images = [(factors[order.ravel()] @ flat).reshape((len(order), -1), "C")]
         weights = np.zeros(len(self._stated))
-        weights[self._stated], _ = _maximise(self._gains.ravel() / unit @ flat, images, [shares.sum(axis=1) == 1])
+        weights[self._stated], _ = _maximise(hull.gains.ravel() / unit @ flat, images, [shares.sum(axis=1) == 1])
         mixture = np.array(shares.value)
-        mixture /= mixture.sum(axis=1, keepdims=True)
-        quadratic = np.einsum("tkij,ti,tj->k", self._inner, mixture, mixture)
+        linear, quadratic = hull.plane(mixture / mixture.sum(axis=1, keepdims=True))
         self._state(quadratic)
-        return weights, float((self._gains * mixture).sum() - quadratic.max() / 2)
+        return weights, linear - quadratic.max() / 2
 
 
 def learn_in_hull(machines: Machines, tol: float = 1e-3, max_iter: int = 200) -> Learned:
-    return learn_weights(machines, NormBall(1), Hull(machines), tol, max_iter)
+    return learn_weights(machines, NormBall(1), HullProgramme(machines), tol, max_iter)

@@ -12,13 +12,15 @@ MOST_TRIALS = 20
 # A weight of zero moves as readily as one that makes up this part of the fused kernel.
 ENTRY = 0.05
 SLOW = 1e-3
+# J's curvature is measured anew after this many steps. This share of a bound on it is added, for where J has kinks.
+STEPS_PER_HESSIAN, CAUTION = 4, 0.02
 
 
 class ReducedGradient:
     """An ``Update``. One basic weight keeps the sum at 1, and the others move against their reduced gradient.
 
     A weight that reaches zero stays there while the rest go on, and one line search covers that whole bent path.
-    Each weight's step is divided by quadratic/β, which bounds its curvature, so that kernels may differ in scale.
+    Each weight's step is divided by J's curvature along it, so that kernels may differ in scale or resemble each other.
     """
 
     def __init__(self, machines: Machines) -> None:
@@ -27,15 +29,12 @@ class ReducedGradient:
         # They steer nothing, but prove the gap where J has a kink and one gradient cannot.
         self._cuts = CutProgramme()
         self._before: Point | None = None
-        self._length = 1.0
+        self._length, self._steps, self._hessian = 1.0, 0, np.empty((0, 0))
 
     def __call__(self, point: Point) -> tuple[np.ndarray, float]:
         self._cuts.add(point.linear, point.quadratic)
-        weights, quadratic = point.weights, np.maximum(point.quadratic, 1e-30)
-        basic = int(np.argmax(weights * quadratic))
-        reduced = point.gradient - point.gradient[basic]
-        mobility = weights + ENTRY * np.minimum(weights @ self._sizes / self._sizes, 1)
-        mobility /= np.maximum(quadratic, quadratic[basic])
+        weights, basic = point.weights, int(np.argmax(point.weights * np.maximum(point.quadratic, 1e-30)))
+        reduced, mobility = point.gradient - point.gradient[basic], 1 / self._curvatures(point, basic)
         if self._before is not None:
             # Barzilai and Borwein's length, from the curvature met in the last step.
             step, change = weights - self._before.weights, point.gradient - self._before.gradient
@@ -45,6 +44,16 @@ class ReducedGradient:
         reached = self._search(point, -mobility * reduced, basic)
         slow = point.objective - reached.objective < SLOW * abs(point.objective)
         return reached.weights, self._cuts.solve(point.objective)[1] if slow else -np.inf
+
+    def _curvatures(self, point: Point, basic: int) -> np.ndarray:
+        """Along each weight, as it trades with the basic one. quadratic/β is the bound."""
+        if self._steps % STEPS_PER_HESSIAN == 0:
+            self._hessian = self._machines.hessian(point)
+        self._steps += 1
+        hessian, weights, quadratic = self._hessian, point.weights, np.maximum(point.quadratic, 1e-30)
+        entry = ENTRY * np.minimum(weights @ self._sizes / self._sizes, 1)
+        bounds = np.maximum(quadratic, quadratic[basic]) / (weights + entry)
+        return np.maximum(hessian.diagonal() - 2 * hessian[basic] + hessian[basic, basic], 0) + CAUTION * bounds
 
     def _search(self, point: Point, direction: np.ndarray, basic: int) -> Point:
         """Armijo's backtracking. It gives ``point`` itself if no step lowers J."""

@@ -23,15 +23,19 @@ FEW_STEPS = 20
 
 @dataclass(frozen=True)
 class Solution:
-    """``residual`` is targets − Ka, ``objective`` the dual value, and ``gap`` the relative duality gap."""
+    """``residual`` is targets − Ka, ``objective`` the dual value, and ``primal`` the primal one."""
 
     coefficients: np.ndarray
     residual: np.ndarray
     bias: float
     objective: float
-    gap: float
+    primal: float
     n_iter: int
     converged: bool
+
+    @property
+    def gap(self) -> float:
+        return relative_gap(self.objective, self.primal)
 
     @classmethod
     def at(cls, dual: Dual, coefficients: np.ndarray, residual: np.ndarray, n_iter: int, converged: bool) -> Self:
@@ -39,7 +43,7 @@ class Solution:
         excess = residual - bias
         objective = float((coefficients * (dual.targets + residual)).sum()) / 2
         gap = float((excess * (np.where(excess > 0, dual.upper, dual.lower) - coefficients)).sum())
-        return cls(coefficients, residual, bias, objective, relative_gap(objective, objective + gap), n_iter, converged)
+        return cls(coefficients, residual, bias, objective, objective + gap, n_iter, converged)
 
 
 def relative_gap(lower: float, upper: float, least_size: float = 0.0) -> float:

@@ -17,7 +17,7 @@ CHUNK_ENTRIES = 2**21
 
 def inner_products(stack: Stack, index: np.ndarray, centred: bool) -> np.ndarray:
     """⟨K_k, K_l⟩ over the block at ``index``, which is read a few rows at a time."""
-    n, singles = len(index), [Stack([matrix]) for matrix in stack.matrices]
+    n, units = len(index), np.eye(len(stack))
     means = stack.products(np.full((1, n), 1 / n), index, index)[0]
     offsets = means - means.mean(axis=1, keepdims=True) / 2
     size = max(CHUNK_ENTRIES // (n * len(stack)), 8)
@@ -25,7 +25,7 @@ def inner_products(stack: Stack, index: np.ndarray, centred: bool) -> np.ndarray
     @one_thread()
     def of_band(start: int) -> np.ndarray:
         band = slice(start, start + size)
-        rows = np.array([single.block([1], index[band], index) for single in singles], np.float64)
+        rows = np.array([stack.block(unit, index[band], index) for unit in units], np.float64)
         if centred:
             rows -= offsets[:, band, None]
             rows -= offsets[:, None]

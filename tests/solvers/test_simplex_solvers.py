@@ -10,7 +10,7 @@ from scipy.optimize import linprog
 from fusion import FusionError
 from fusion.solvers import qcqp, svm
 from fusion.solvers.conic_smo import learn_by_smo
-from fusion.solvers.cutting_planes import CutProgramme, learn_by_cuts
+from fusion.solvers.cutting_planes import CutProgramme, MixedCuts, learn_by_cuts
 from fusion.solvers.losses import epsilon_insensitive, hinge, one_class
 from fusion.solvers.mkl import Machines, learn_weights
 from fusion.solvers.norm_ball import NormBall, learn_lp_weights
@@ -116,6 +116,22 @@ def test_each_of_silps_weights_solves_the_lp_over_the_cuts_so_far_and_the_bounds
     optimum = mkl_optimum(matrices, duals)[0]
     assert max(bounds) <= optimum * (1 + 1e-6)
     assert [max(bounds), result.objective] == pytest.approx([optimum] * 2, rel=2e-4)
+
+
+def test_cuts_from_mixtures_lie_below_the_objective_and_save_svms():
+    matrices, positive = random_problem(4, m=8)
+    duals = [hinge(positive, 1), hinge(np.arange(40) % 2 == 0, 1)]
+    machines = Machines(matrices, duals)
+    result, calls = recorded(machines, programme := MixedCuts(machines))
+    linear, slopes = np.array(programme.linear), -np.array(programme.quadratic) / 2
+    assert len(linear) > len(calls)
+    for weights in [result.weights, *np.random.default_rng(0).dirichlet(np.ones(8), 5)]:
+        assert (linear + slopes @ weights).max() <= exact_objective(matrices, duals, weights) * (1 + 1e-6)
+    cuts, limits = np.column_stack([slopes, -np.ones(len(linear))]), [(0, 1)] * 8 + [(None, None)]
+    best = linprog(np.eye(9)[-1], cuts, -linear, [[1] * 8 + [0]], [1], limits).fun
+    assert (linear + slopes @ result.weights).max() == pytest.approx(best, abs=1e-5)
+    assert result.converged
+    assert 2 * result.n_iter < recorded(Machines(matrices, duals), CutProgramme())[0].n_iter
 
 
 @pytest.mark.parametrize("dual", [partial(hinge, C=1), partial(epsilon_insensitive, C=1, epsilon=0.1)])
