@@ -8,6 +8,7 @@ from fusion.sources.audit import as_text
 from fusion.stages.preflight import audit_of
 from fusion.stages.settings import validate
 from fusion.study.low_rank import obstacle
+from fusion.study.memory import amount
 from fusion.study.model import load_study
 from fusion.study.needs import Sizes, require_room_to_read
 
@@ -25,7 +26,7 @@ def check(study: Path) -> None:
     duration = f"{max(minutes, 1):.0f} min" if minutes < 120 else f"{minutes / 60:.0f} h"
     form = "low-rank " * sizes.low_rank
     print(f"The run, with {sizes.kernel_count} {form}kernel{'s' * (sizes.kernel_count > 1)}, needs about")
-    print(f"  memory: {max(needs.memory_bytes / 1e9, 0.1):.1f} GB, of {memory / 1e9:.1f} GB here")
-    print(f"  disk: {max(needs.disk_bytes / 1e9, 0.1):.1f} GB, of {disk / 1e9:.1f} GB here")
+    print(f"  memory: {amount(needs.memory_bytes)}, of {amount(memory)} here")
+    print(f"  disk: {amount(needs.disk_bytes)}, of {amount(disk)} here")
     print(f"  time: {duration} on {cores} core{'s' * (cores > 1)}, roughly")
     sizes.require(disk, obstacle(keys))

@@ -4,6 +4,7 @@ import json
 import re
 import zlib
 from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 from fusion.errors import FusionError
@@ -59,6 +60,10 @@ def needs_homology(settings: Settings) -> bool:
 
 def needs_all_pairs(settings: Settings) -> bool:
     return any(part["kernel"] == "smith-waterman" for part in every_part(settings))
+
+
+def embedders(kernels: Iterable[Settings]) -> list[Settings]:
+    return [part for settings in kernels for part in every_part(settings) if part["kernel"] == "esm2"]
 
 
 def _completed(entry: Any, source_type: str, named: bool = False) -> Settings:

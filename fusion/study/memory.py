@@ -24,6 +24,10 @@ class Cap(NamedTuple):
         return memory_bytes + (UNFILLED_BYTES + mapped_bytes) * self.counts_maps
 
 
+def amount(size: float) -> str:
+    return f"{size / 1e9:.1f} GB" if size >= 1e8 else f"{size / 1e6:.1f} MB"
+
+
 def caps() -> list[Cap]:
     """Those of ``ulimit``, and of the container or the scheduler's job."""
     if not psutil.LINUX:
@@ -62,6 +66,5 @@ def refuse_past_caps(what: str, memory_bytes: float, mapped_bytes: float = 0, re
         if (needed := cap.counted(memory_bytes, mapped_bytes)) > cap.bytes:
             kind = "address space" if cap.counts_maps else "memory"
             raise FusionError(
-                f"{what} need about {needed / 1e9:.1f} GB of {kind}, and {cap.name} allows "
-                f"{cap.bytes / 1e9:.1f} GB. {remedy}."
+                f"{what} need about {amount(needed)} of {kind}, and {cap.name} allows {amount(cap.bytes)}. {remedy}."
             )

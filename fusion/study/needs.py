@@ -1,15 +1,16 @@
 """The memory, disk and time that each job of a run will need, roughly, from the study and its audit."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from fusion.errors import FusionError
-from fusion.study.kernel_specs import kernel_specs, needs_all_pairs
+from fusion.study.kernel_specs import embedders, kernel_specs, needs_all_pairs
 from fusion.study.kinds import TASK_KINDS
 from fusion.study.low_rank import is_low_rank, refuse
-from fusion.study.memory import memory_at_hand, refuse_past_caps
+from fusion.study.memory import amount, memory_at_hand, refuse_past_caps
 from fusion.study.model import Study
 
 PROCESS_BYTES = 400e6
@@ -38,6 +39,12 @@ SCORE_BYTES = 6
 # The homology search's bytes for each protein, and the number of proteins past which its time grows only linearly.
 SEARCH_BYTES = 30e3
 SEARCH_PARTNERS = 30_000
+# ESM-2 on a processor: CPU seconds for each protein and million parameters, and bytes for each million. A model's name
+# gives its size, as in esm2_t12_35M_UR50D.
+EMBEDDING_SECONDS = 0.03
+EMBEDDING_BYTES = 8e6
+USUAL_MILLIONS = 35
+TORCH_BYTES = 1e9
 # For each protein of a low-rank kernel: its stored bytes, and the bytes and seconds to build it and to fit ridge on it.
 FACTOR_BYTES = 1200
 FACTORING_BYTES = 15e3
@@ -68,8 +75,8 @@ def require_room_to_read(study: Study, on_cluster: bool = False) -> None:
     for path in (*study.index_files(), *(path for spec in specs for path in spec.files())):
         if (needed := reading([path]).memory_bytes) > available > PROCESS_BYTES:
             raise FusionError(
-                f"{path} has {path.stat().st_size / 1e9:.1f} GB and needs about {needed / 1e9:.1f} GB of memory to "
-                f"read, and {available / 1e9:.1f} GB is at hand. Keep only your organism's rows, or allow more memory."
+                f"{path} has {amount(path.stat().st_size)} and needs about {amount(needed)} of memory to "
+                f"read, and {amount(available)} is at hand. Keep only your organism's rows, or allow more memory."
             )
 
 
@@ -99,11 +106,23 @@ class Sizes:
         pairs = self.covered[source] ** 2
         return _job(4 * pairs, ALL_PAIRS_SECONDS * pairs)
 
-    def alignment_block(self, source: str, work: str, piece: str) -> Needs:
+    def embedding(self, source: str) -> Needs:
+        names = {str(part.get("model")) for part in embedders(self.kernels[source].values())}
+        found = (re.search(r"_(\d+)([MB])_", name) for name in names)
+        millions = sum(int(size[1]) * (1000 if size[2] == "B" else 1) if size else USUAL_MILLIONS for size in found)
+        held = TORCH_BYTES * bool(names) + EMBEDDING_BYTES * millions
+        return _job(held, EMBEDDING_SECONDS * millions * self.covered[source])
+
+    def block(self, source: str, work: str, piece: str) -> Needs:
         whole = getattr(self, work)(source)
         return Needs(whole.memory_bytes, whole.cpu_seconds / int(piece.partition("-")[2]))
 
     def source_kernels(self, source: str) -> Needs:
+        built, embedded = self._built(source), self.embedding(source)
+        seconds = built.cpu_seconds + embedded.cpu_seconds - PROCESS_SECONDS
+        return Needs(built.memory_bytes + embedded.memory_bytes - PROCESS_BYTES, seconds, built.disk_bytes)
+
+    def _built(self, source: str) -> Needs:
         count, kernels = self.covered[source], self.kernels[source].values()
         pairs = count**2
         if self.low_rank:
@@ -169,13 +188,13 @@ class Sizes:
         ):
             if needed > available:
                 raise FusionError(
-                    f"{subject} need about {needed / 1e9:.1f} GB of {what}, and {available / 1e9:.1f} GB is at hand. "
+                    f"{subject} need about {amount(needed)} of {what}, and {amount(available)} is at hand. "
                     f"{remedy},{fewer}."
                 )
         if self.low_rank:
             refuse(
                 obstacle,
-                f"With {self.memory_bytes / 1e9:.1f} GB of memory, {self.proteins:,} proteins run on low-rank factors",
+                f"With {amount(self.memory_bytes)} of memory, {self.proteins:,} proteins run on low-rank factors",
             )
 
     def _score_bytes(self, task: str) -> int:

@@ -55,6 +55,12 @@ def test_mapped_kernels_count_against_a_cap_on_addresses_but_not_on_a_cluster(st
         Sizes(keys, audit).require(1e12, None)
 
 
+def test_a_small_disk_is_refused_with_figures_that_differ(study):
+    keys = load_study(study.path)
+    with pytest.raises(FusionError, match=r"0\.2 MB of disk, and 0\.1 MB is at hand"):
+        Sizes(keys, audit_of(keys)).require(1e5, None)
+
+
 def test_a_file_is_refused_by_its_size_only_if_it_could_not_be_read(study):
     keys = load_study(study.path).model_copy(update={"memory_gb": 8})
     with (study.folder / "links.tsv").open("ab") as links:
