@@ -4,8 +4,8 @@ import hashlib
 import json
 import os
 import sqlite3
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.util import find_spec
@@ -55,6 +55,10 @@ def batches(sequences: list[str], longest: int, tokens: int) -> list[list[str]]:
         groups[-1].append(sequence)
         room -= width * len(pieces)
     return groups
+
+
+def _key(sequence: str) -> bytes:
+    return hashlib.sha256(sequence.encode()).digest()
 
 
 class Encoder:
@@ -162,35 +166,39 @@ class ESM2(SequenceRBF):
                 digest.update(hashlib.file_digest(content, "sha256").digest())
         return digest.hexdigest()[:32]
 
-    def vectors(self, X: Any) -> np.ndarray:
+    def vectors(self, X: Any, keep: bool = True) -> np.ndarray:
+        """With ``keep``, each new batch is cached at once, so a run that is stopped resumes where it was."""
         sequences = [sequence.upper() for sequence in as_sequences(X)]
-        path = Path(os.environ.get("FUSION_CACHE") or user_cache_path("fusion")) / f"esm2-{self.identity}.sqlite"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with closing(sqlite3.connect(path, timeout=60)) as cache:
-                found = self._through(cache, list(dict.fromkeys(sequences)))
-        except sqlite3.Error as error:
-            raise self.fault(f"the cache {path} cannot be used ({error}). Delete it, or set FUSION_CACHE.") from error
-        return np.array([found[sequence] for sequence in sequences], dtype=np.float64)
-
-    def _through(self, cache: sqlite3.Connection, sequences: list[str]) -> dict[str, np.ndarray]:
-        """Every batch is committed, so a run that is stopped resumes where it was."""
-        cache.execute("CREATE TABLE IF NOT EXISTS embeddings (sequence BLOB PRIMARY KEY, vector BLOB)")
-        keys = {sequence: hashlib.sha256(sequence.encode()).digest() for sequence in sequences}
-        found = {
-            sequence: np.frombuffer(vector, dtype="<f4")
-            for sequence, key in keys.items()
-            for (vector,) in cache.execute("SELECT vector FROM embeddings WHERE sequence = ?", [key])
-        }
-        if wanted := [sequence for sequence in sequences if sequence not in found]:
+        with self._cache() as cache:
+            found = {
+                sequence: np.frombuffer(vector, dtype="<f4")
+                for sequence in sequences
+                for (vector,) in cache.execute("SELECT vector FROM embeddings WHERE sequence = ?", [_key(sequence)])
+            }
+        if wanted := [sequence for sequence in dict.fromkeys(sequences) if sequence not in found]:
             encoder = Encoder(self.folder, self.device)
             log.info("Embedding %d sequences on %s; %d were cached", len(wanted), encoder.device, len(found))
             for batch in encoder.embed(wanted, self.window):
                 found |= batch
-                rows = [(keys[sequence], vector.astype("<f4").tobytes()) for sequence, vector in batch.items()]
-                with cache:
-                    cache.executemany("INSERT OR REPLACE INTO embeddings VALUES (?, ?)", rows)
-        return found
+                if keep:
+                    self.keep(batch.items())
+        return np.array([found[sequence] for sequence in sequences], dtype=np.float64)
+
+    def keep(self, embedded: Iterable[tuple[str, np.ndarray]]) -> None:
+        rows = ((_key(sequence), vector.astype("<f4").tobytes()) for sequence, vector in embedded)
+        with self._cache() as cache, cache:
+            cache.executemany("INSERT OR REPLACE INTO embeddings VALUES (?, ?)", rows)
+
+    @contextmanager
+    def _cache(self) -> Iterator[sqlite3.Connection]:
+        path = Path(os.environ.get("FUSION_CACHE") or user_cache_path("fusion")) / f"esm2-{self.identity}.sqlite"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with closing(sqlite3.connect(path, timeout=60)) as cache:
+                cache.execute("CREATE TABLE IF NOT EXISTS embeddings (sequence BLOB PRIMARY KEY, vector BLOB)")
+                yield cache
+        except sqlite3.Error as error:
+            raise self.fault(f"the cache {path} cannot be used ({error}). Delete it, or set FUSION_CACHE.") from error
 
     def fit(self, X: Any) -> Reference:
         return super().fit(X) | {"model": self.identity}

@@ -82,10 +82,10 @@ class Layout:
     def hits(self, source: str) -> Path:
         return self.work / "sources" / source / "hits.zip"
 
-    def alignment_blocks(self, source: str, work: str) -> Path:
+    def blocks(self, source: str, work: str) -> Path:
         return self.work / "sources" / source / f"{work}.json"
 
-    def alignment_block(self, source: str, work: str, block: str) -> Path:
+    def block(self, source: str, work: str, block: str) -> Path:
         return self.work / "sources" / source / work / f"{block}.zip"
 
     def receipt(self, source: str) -> Path:

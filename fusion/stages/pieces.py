@@ -34,9 +34,9 @@ def divide_fits(results: str, task: str, spec: dict[str, Any], calibrate: bool, 
     write_json(layout.fit_pieces(task, spec["name"]), pieces if wanted > 1 else [])
 
 
-def divide_alignments(results: str, source: str, work: str, piece_minutes: float) -> None:
-    """Name the blocks of proteins ``<block>-<blocks>``. ``work`` is "homology" or "all_pairs"."""
+def divide_proteins(results: str, source: str, work: str, piece_minutes: float) -> None:
+    """Name the blocks of proteins ``<block>-<blocks>``. ``work`` is "homology", "all_pairs" or "embedding"."""
     layout = Layout(Path(results))
     sizes = load_sizes(layout)
     count = min(_piece_count(getattr(sizes, work)(source).cpu_seconds, piece_minutes), sizes.covered[source])
-    write_json(layout.alignment_blocks(source, work), [f"{block}-{count}" for block in range(count) if count > 1])
+    write_json(layout.blocks(source, work), [f"{block}-{count}" for block in range(count) if count > 1])

@@ -12,7 +12,7 @@ from fusion.stages.fingerprints import code_digest, digest, file_digest, modules
 from fusion.stages.layout import Layout
 from fusion.stages.model_folders import located, model_stamps
 from fusion.study.kernel_entries import own_functions
-from fusion.study.kernel_specs import kernel_specs, needs_all_pairs, needs_homology
+from fusion.study.kernel_specs import embedders, kernel_specs, needs_all_pairs, needs_homology
 from fusion.study.kinds import TASK_KINDS
 from fusion.study.methods import source_subsets
 from fusion.study.model import Study
@@ -61,8 +61,10 @@ class Plan:
         used = self.methods_of[task][method].uses_consensus
         return [self.layout.consensus, self.layout.consensus_matrix] if used else []
 
-    def aligns_all_pairs(self, source: str) -> bool:
-        return any(map(needs_all_pairs, self.kernels[source].values()))
+    def heavy_work(self, source: str) -> list[str]:
+        """What the source's kernels need that a cluster may do in blocks of proteins."""
+        kernels = self.kernels[source].values()
+        return ["all_pairs"] * any(map(needs_all_pairs, kernels)) + ["embedding"] * bool(embedders(kernels))
 
     def folds_files(self) -> list[Path]:
         folds = self.study.evaluation.folds
@@ -106,21 +108,25 @@ class Plan:
         }
         return self._job("audit", "ingest.audit", arguments)
 
-    def divide_alignments(self, source: str, work: str, piece_minutes: float) -> str:
+    def divide_proteins(self, source: str, work: str, piece_minutes: float) -> str:
         arguments = {"results": self.layout.root, "source": source, "work": work, "piece_minutes": piece_minutes}
-        return self._job(f"divide {work} {source}", "pieces.divide_alignments", arguments)
+        return self._job(f"divide {work} {source}", "pieces.divide_proteins", arguments)
 
-    def alignment_block(self, source: str, work: str, piece: str) -> str:
+    def block(self, source: str, work: str, piece: str) -> str:
         block, blocks = map(int, piece.split("-"))
-        arguments = {"source": self.layout.source(source), "work": work, "block": block, "blocks": blocks}
-        arguments |= {"out": self.layout.alignment_block(source, work, piece)}
-        return self._job(f"{work} {source} {piece}", "kernels.align_block", arguments)
+        title, out = f"{work} {source} {piece}", self.layout.block(source, work, piece)
+        arguments = {"source": self.layout.source(source), "block": block, "blocks": blocks, "out": out}
+        if work != "embedding":
+            return self._job(title, "kernels.align_block", arguments | {"work": work})
+        arguments |= {"parts": embedders(self.kernels[source].values())}
+        return self._job(title, "embedding.embed_block", arguments, code=["fusion.kernels.esm2"])
 
     def homology(self, source: str, blocks: Sequence[Path] = ()) -> str:
         arguments = {"source": self.layout.source(source), "out": self.layout.hits(source), "blocks": blocks}
         return self._job(f"homology {source}", "kernels.homology", arguments)
 
-    def source_kernels(self, source: str, all_pairs: Sequence[Path] = (), on_cluster: bool = False) -> str:
+    def source_kernels(self, source: str, on_cluster: bool = False, **blocks: Sequence[Path]) -> str:
+        """``blocks`` has the files of each piece of heavy work that was divided."""
         kernels = self.kernels[source]
         ours = code_digest(["fusion.stages.kernels", *modules_in("fusion.kernels")])
         own = {
@@ -129,7 +135,7 @@ class Plan:
         }
         arguments: dict[str, Any] = {"results": self.layout.root, "source": source, "kernels": kernels}
         arguments |= {"code": {name: digest([ours, own[name], model_stamps(kernels[name])]) for name in kernels}}
-        arguments |= {"import_folder": self.study_folder if any(own.values()) else None, "all_pairs": all_pairs}
+        arguments |= {"import_folder": self.study_folder if any(own.values()) else None, **blocks}
         arguments |= {"low_rank": self.study.low_rank, "memory_gb": self.study.memory_gb, "on_cluster": on_cluster}
         return self._job(f"kernels {source}", "source_kernels.update", arguments)
 

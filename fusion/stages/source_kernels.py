@@ -2,17 +2,19 @@
 
 import sys
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from fusion.progress import log
 from fusion.sources.records import Proteins
+from fusion.stages.embedding import keep_blocks
 from fusion.stages.fingerprints import digest, file_digest
 from fusion.stages.kernels import kernel
 from fusion.stages.layout import Layout
 from fusion.stages.receipts import discard, ledger_of, read_ledger, stamp
 from fusion.storage import write_json
-from fusion.study.kernel_specs import needs_all_pairs, needs_homology
+from fusion.study.kernel_specs import embedders, needs_all_pairs, needs_homology
 from fusion.study.low_rank import is_low_rank
 from fusion.study.needs import memory_at_hand
 
@@ -23,10 +25,11 @@ def update(
     kernels: dict[str, dict[str, Any]],
     code: dict[str, str],
     import_folder: str | None,
-    all_pairs: list[str],
     low_rank: bool | None,
     memory_gb: float | None,
     on_cluster: bool,
+    all_pairs: Sequence[str] = (),
+    embedding: Sequence[str] = (),
 ) -> None:
     """Build each kernel, unless it is stored whole from the same data, settings and code."""
     if import_folder:
@@ -36,6 +39,8 @@ def update(
     ids = Proteins.load(layout.proteins).ids
     low_rank = is_low_rank(low_rank, len(ids), memory_at_hand(memory_gb, on_cluster))
     data = [file_digest(layout.source(source)), ids, low_rank]
+    if embedding:
+        keep_blocks(layout.source(source), embedders(kernels.values()), embedding)
     for name in made.keys() - kernels.keys():
         discard(layout.kernels, made.pop(name)["files"])
     for name, settings in kernels.items():

@@ -14,7 +14,11 @@ from fusion.kernels import esm2
 from fusion.kernels.esm2 import ESM2, batches, windows
 from fusion.kernels.stored import extend_kernel, store_kernel
 from fusion.sources.records import Source
+from fusion.stages.job import run_job
+from fusion.stages.preflight import clear_for_start
 from tests.kernels.samples import assert_kernel, random_sequence
+from tests.report.studies import plan_of
+from tests.workflow.small_study import SmallStudy
 
 needs_torch = pytest.mark.skipif(not all(map(find_spec, ("torch", "transformers"))), reason="needs the extra esm")
 TOKENS = ["<cls>", "<pad>", "<eos>", "<unk>", *"LAGVSERTIDPKQNFYMHWCXBUZO.-", "<null_1>", "<mask>"]
@@ -117,6 +121,27 @@ def test_stored_kernel_extends_to_new_proteins_until_the_model_changes(tiny, tmp
     save_tiny_model(model, 1)
     with pytest.raises(FusionError, match="has changed since"):
         extend_kernel(tmp_path, "s.k", source, SEQUENCES)
+
+
+@needs_torch
+def test_blocks_embedded_by_other_jobs_give_the_kernel_of_one_job(tiny, read, tmp_path, cache):
+    study = SmallStudy(tmp_path / "study")
+    study.keys["sources"]["protein"]["kernels"] = [{"kernel": "esm2", "model": tiny}]
+    plan = plan_of(study)
+    clear_for_start(plan, on_cluster=True)
+    for job in (plan.index(), plan.source("protein"), plan.divide_proteins("protein", "embedding", 0.6)):
+        run_job(job)
+    pieces = json.loads(plan.layout.blocks("protein", "embedding").read_text())
+    for piece in pieces:
+        run_job(plan.block("protein", "embedding", piece))
+    run_job(plan.source_kernels("protein", embedding=[plan.layout.block("protein", "embedding", p) for p in pieces]))
+    assert len(pieces) == 3 and len(read) == 90
+    shutil.rmtree(cache)
+    scattered = np.load(study.out / "kernels/protein.esm2.npy")
+    shutil.rmtree(study.out / "kernels")
+    run_job(plan.source_kernels("protein"))
+    assert len(read) == 180
+    np.testing.assert_allclose(scattered, np.load(study.out / "kernels/protein.esm2.npy"), atol=1e-4)
 
 
 @needs_torch

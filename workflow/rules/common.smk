@@ -13,7 +13,7 @@ wildcard_constraints:
     task=one_of(plan.tasks),
     method=one_of(plan.methods),
     piece=r"[\d-]+",
-    work="homology|all_pairs",
+    work="homology|all_pairs|embedding",
 
 
 def pieces(dividing, **wildcards):

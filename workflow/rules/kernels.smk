@@ -1,15 +1,21 @@
-def aligned_blocks(wildcards, work):
-    if work == "all_pairs" and not plan.aligns_all_pairs(wildcards.source):
-        return []
-    names = pieces(checkpoints.divide_alignments, source=wildcards.source, work=work)
-    return [layout.alignment_block(wildcards.source, work, name) for name in names]
+def blocks(wildcards, work):
+    names = pieces(checkpoints.divide_proteins, source=wildcards.source, work=work)
+    return [layout.block(wildcards.source, work, name) for name in names]
 
 
-checkpoint divide_alignments:
+def kernel_blocks(wildcards):
+    return {work: blocks(wildcards, work) for work in plan.heavy_work(wildcards.source)}
+
+
+checkpoints.divide_proteins, source=wildcards.source, work=work)
+    return [layout.block(wildcards.source, work, name) for name in names]
+
+
+checkpoint divide_proteins:
     input:
         layout.source("{source}"),
     output:
-        layout.alignment_blocks("{source}", "{work}"),
+        layout.blocks("{source}", "{work}"),
     log:
         layout.log("sources/{source}/{work}/divide"),
     localrule: True
@@ -17,23 +23,23 @@ checkpoint divide_alignments:
     resources:
         **LIGHT,
     params:
-        job=lambda wildcards: plan.divide_alignments(wildcards.source, wildcards.work, this_run.piece_minutes),
+        job=lambda wildcards: plan.divide_proteins(wildcards.source, wildcards.work, this_run.piece_minutes),
     run:
         this_run.work(params.job, log, threads)
 
 
-rule align_block:
+rule work_on_block:
     input:
         layout.source("{source}"),
     output:
-        layout.alignment_block("{source}", "{work}", "{piece}"),
+        layout.block("{source}", "{work}", "{piece}"),
     log:
         layout.log("sources/{source}/{work}/{piece}"),
-    threads: sizing.threads(sizing.of("alignment_block", "source", "work", "piece"), rivals=1)
+    threads: sizing.threads(sizing.of("block", "source", "work", "piece"), rivals=1)
     resources:
-        **sizing.limits(sizing.of("alignment_block", "source", "work", "piece")),
+        **sizing.limits(sizing.of("block", "source", "work", "piece")),
     params:
-        job=lambda wildcards: plan.alignment_block(wildcards.source, wildcards.work, wildcards.piece),
+        job=lambda wildcards: plan.block(wildcards.source, wildcards.work, wildcards.piece),
     run:
         this_run.work(params.job, log, threads)
 
@@ -41,7 +47,7 @@ rule align_block:
 rule find_homologues:
     input:
         layout.source("{source}"),
-        lambda wildcards: aligned_blocks(wildcards, "homology"),
+        lambda wildcards: blocks(wildcards, "homology"),
     output:
         layout.hits("{source}"),
     log:
@@ -50,7 +56,7 @@ rule find_homologues:
     resources:
         **sizing.limits(sizing.of("homology", "source")),
     params:
-        job=lambda wildcards: plan.homology(wildcards.source, aligned_blocks(wildcards, "homology")),
+        job=lambda wildcards: plan.homology(wildcards.source, blocks(wildcards, "homology")),
     run:
         this_run.work(params.job, log, threads)
 
@@ -59,7 +65,7 @@ rule build_kernels:
     input:
         layout.source("{source}"),
         lambda wildcards: plan.hits_for_kernels(wildcards.source),
-        lambda wildcards: aligned_blocks(wildcards, "all_pairs"),
+        lambda wildcards: sum(kernel_blocks(wildcards).values(), []),
     output:
         layout.receipt("{source}"),
     log:
@@ -68,9 +74,7 @@ rule build_kernels:
     resources:
         **sizing.limits(sizing.of("source_kernels", "source")),
     params:
-        job=lambda wildcards: plan.source_kernels(
-            wildcards.source, aligned_blocks(wildcards, "all_pairs"), sizing.on_cluster
-        ),
+        job=lambda wildcards: plan.source_kernels(wildcards.source, sizing.on_cluster, **kernel_blocks(wildcards)),
     run:
         this_run.work(params.job, log, threads)
 
