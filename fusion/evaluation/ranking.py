@@ -36,11 +36,11 @@ def _sweep(
         for found in np.flatnonzero(truth[term]):
             if found < stop:
                 continue
-            start = found
+            start = int(found)
             while start > stop and scores[term, start - 1] == scores[term, found]:
                 start -= 1
             _add_rows(passed, weights, owner, stop, start)
-            stop = found
+            stop = int(found)
             while stop < length and scores[term, stop] == scores[term, found]:
                 if truth[term, stop]:
                     _add_rows(tied_positives, weights, owner, stop, stop + 1)

@@ -7,10 +7,6 @@ def kernel_blocks(wildcards):
     return {work: blocks(wildcards, work) for work in plan.heavy_work(wildcards.source)}
 
 
-checkpoints.divide_proteins, source=wildcards.source, work=work)
-    return [layout.block(wildcards.source, work, name) for name in names]
-
-
 checkpoint divide_proteins:
     input:
         layout.source("{source}"),
