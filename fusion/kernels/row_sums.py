@@ -67,6 +67,19 @@ def combine_each(
         combine(starts[i], factors, columns, scratch, out[i])
 
 
+@compiled
+def gather(starts: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
+    """Row i of ``out`` begins with the row at starts[i], at ``columns``. Four are read at a time."""
+    last = len(starts) - 1
+    for a in range(0, len(starts), 4):
+        b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
+        r0, r1, r2, r3 = pointer(starts[a]), pointer(starts[b]), pointer(starts[c]), pointer(starts[d])
+        o0, o1, o2, o3 = out[a], out[b], out[c], out[d]
+        for j in range(len(columns)):
+            column = columns[j]
+            o0[j], o1[j], o2[j], o3[j] = r0[column], r1[column], r2[column], r3[column]
+
+
 class RowSums:
     """Kernel matrices of one shape. Those that are float32 and C-contiguous, as stored ones are, are not copied."""
 
@@ -98,5 +111,8 @@ class RowSums:
         if out is None:
             out = np.empty((len(starts), len(columns)), np.float32)
         factors = np.array(weights, np.float32).reshape(len(self))
-        combine_each(starts, factors, columns, np.empty(span, np.float32), out)
+        if np.count_nonzero(factors) == 1 and factors.sum() == 1:
+            gather(starts[:, factors.argmax()].copy(), columns, out)
+        else:
+            combine_each(starts, factors, columns, np.empty(span, np.float32), out)
         return out

@@ -81,7 +81,9 @@ class KernelClassifier(ClassifierMixin, KernelPredictor):
         y = np.asarray(y.toarray() if issparse(y) else y)
         if y.ndim == 0 or len(y) != len(rows) or not y.size:
             raise FusionError(f"A fit needs labels for each protein: y is {y.shape} for {len(rows)} IDs.")
-        self._target_type = type_of_target(y, input_name="y")
+        # type_of_target would sort the whole matrix.
+        indicator = y.dtype == bool and y.ndim == 2 and y.shape[1] > 1
+        self._target_type = "multilabel-indicator" if indicator else type_of_target(y, input_name="y")
         if self._target_type == "multilabel-indicator":
             self.classes_ = np.arange(y.shape[1])
             return rows, y > 0

@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fusion.kernels.row_sums import compiled, gather
 from fusion.solvers.mkl import Learned, Machines
 from fusion.solvers.svm import Solution, pressures, relative_gap
-from fusion.solvers.svm_loops import compiled, gather
 
 # A round moves the free variables and this many more on either side, within a block of at most BLOCK_BYTES.
 FRESH_SAMPLES, BLOCK_BYTES = 128, 2**28

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fusion.kernels.row_sums import RowSums, combine_each, gather
 from fusion.parallel import map_threads, one_thread, thread_count
 from fusion.solvers import svm_loops
 
@@ -17,46 +18,12 @@ CHUNK_ROWS = 512
 BATCH = 6
 
 
-class Stack:
-    """Kernel matrices of one shape. Those that are float32 and C-contiguous, as stored ones are, are not copied."""
-
-    def __init__(self, matrices: Sequence[np.ndarray]) -> None:
-        self.matrices = [np.ascontiguousarray(matrix, dtype=np.float32) for matrix in matrices]
-        if len({matrix.shape for matrix in self.matrices}) != 1 or self.matrices[0].ndim != 2:
-            raise ValueError("A stack needs one or more matrices of the same shape.")
-        self.shape = self.matrices[0].shape
-        self._addresses = np.array([matrix.ctypes.data for matrix in self.matrices], dtype=np.int64)
-
-    def __len__(self) -> int:
-        return len(self.matrices)
-
-    def __reduce__(self) -> tuple:
-        # A copy has other addresses.
-        return type(self), (self.matrices,)
+class Stack(RowSums):
+    """With the products that solvers need."""
 
     def norms(self) -> np.ndarray:
         """Each matrix's Frobenius norm."""
         return np.sqrt(map_threads(lambda matrix: np.vecdot(matrix, matrix).sum(dtype=np.float64), self.matrices))
-
-    def locate(self, rows: ArrayLike, columns: ArrayLike) -> tuple[np.ndarray, np.ndarray, int]:
-        """Each row's address in each matrix at the first of ``columns``, the columns from there, and their span."""
-        rows, columns = np.arange(self.shape[0])[np.asarray(rows)], np.arange(self.shape[1])[np.asarray(columns)]
-        first, last = (columns.min(), columns.max()) if len(columns) else (0, 0)
-        return 4 * (rows[:, None] * self.shape[1] + first) + self._addresses, columns - first, last - first + 1
-
-    def block(
-        self, weights: ArrayLike, rows: ArrayLike, columns: ArrayLike, out: np.ndarray | None = None
-    ) -> np.ndarray:
-        """Σ_k weights[k]·K_k at ``rows`` × ``columns``, as float32."""
-        starts, columns, span = self.locate(rows, columns)
-        if out is None:
-            out = np.empty((len(starts), len(columns)), np.float32)
-        factors = np.array(weights, np.float32).reshape(len(self))
-        if np.count_nonzero(factors) == 1 and factors.sum() == 1:
-            svm_loops.gather(starts[:, factors.argmax()].copy(), columns, out)
-        else:
-            svm_loops.combine_each(starts, factors, columns, np.empty(span, np.float32), out)
-        return out
 
     @one_thread()
     def expand(
@@ -99,7 +66,7 @@ class Stack:
             support = np.flatnonzero(vector)
             starts, picked, span = self.locate(rows[support], columns)
             factors = vector[support].astype(np.float64)
-            svm_loops.combine_each(np.ascontiguousarray(starts.T), factors, picked, np.empty(span), product)
+            combine_each(np.ascontiguousarray(starts.T), factors, picked, np.empty(span), product)
         return out
 
 
@@ -188,6 +155,6 @@ class Gram:
         if not starts.any():
             return out
         block = np.empty((len(samples),) * 2, np.float32)
-        svm_loops.gather(np.where(starts, starts, starts.max()), samples, block)
+        gather(np.where(starts, starts, starts.max()), samples, block)
         block[starts == 0] = out
         return block

@@ -5,8 +5,8 @@ Every mixture of them is feasible, so it gives a plane below J, and it is priced
 
 import numpy as np
 
+from fusion.kernels.row_sums import compiled
 from fusion.solvers.mkl import Machines, Point
-from fusion.solvers.svm_loops import compiled
 
 STEPS_EACH = 10
 

@@ -9,11 +9,11 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
+from fusion.kernels.row_sums import compiled
 from fusion.parallel import map_threads, one_thread
 from fusion.solvers.losses import Dual
 from fusion.solvers.mkl import Machines, Point
 from fusion.solvers.svm import MAX_STEPS, Solution, pressures, solve_part
-from fusion.kernels.row_sums import compiled
 
 BLOCK = 192
 # Up to this many features, a block's kernel is fastest as a dense product.

@@ -1,22 +1,21 @@
-"""The SVM engine's compiled loops. They share a file because Numba's disk cache does not watch a callee's file.
+"""The SVM engine's compiled loops. Numba's disk cache does not watch a callee's file: after an edit of ``row_sums``,
+touch this one.
 
-Rows travel as addresses, so one compilation serves any number of matrices, read-only or not. ``Gram`` keeps their
-owners alive and checks every index.
+Rows travel as addresses. ``Gram`` keeps their owners alive and checks every index.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import carray, njit, types
+from numba import carray, types
 from numba.extending import intrinsic
 
+from fusion.kernels.row_sums import combine, compiled, gather, pointer
+
 _intrinsic: Any = intrinsic
-compiled: Any = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
 # Added to the score of a variable that its bound holds still, in place of a branch.
 BLOCKED = np.float32(-1e30)
 LEAST_CURVATURE = np.float32(1e-12)
-# Columns that lie closer than this on average are read as one run, and picked afterwards.
-DENSE_SPACING = 8
 # Steps stay with one group of variables for this long, so that its rows stay in cache.
 BURST = 64
 
@@ -36,14 +35,6 @@ class Rows(NamedTuple):
 
 
 @_intrinsic
-def _pointer(_context: Any, address: Any) -> Any:
-    pointer = types.CPointer(types.float32)
-    return pointer(types.int64), lambda context, builder, _, args: builder.inttoptr(
-        args[0], context.get_value_type(pointer)
-    )
-
-
-@_intrinsic
 def _ranked(_context: Any, value: Any, position: Any, mask: Any) -> Any:
     """An integer that sorts like ``value`` and has ``position`` in the bits of ``mask``: its maximum vectorises."""
 
@@ -54,65 +45,6 @@ def _ranked(_context: Any, value: Any, position: Any, mask: Any) -> Any:
         return builder.or_(builder.and_(ordered, builder.not_(args[2])), args[1])
 
     return types.int32(types.float32, types.int32, types.int32), generate
-
-
-@compiled
-def _combine(
-    starts: np.ndarray, factors: np.ndarray, columns: np.ndarray, scratch: np.ndarray, out: np.ndarray
-) -> None:
-    """out = Σ_c factors[c] · (the row at starts[c])[columns], in the precision of ``scratch``."""
-    width = len(scratch)
-    live = np.empty(len(factors), np.int64)
-    count = 0
-    for c in range(len(factors)):
-        live[count] = c
-        count += factors[c] != 0
-    if width > DENSE_SPACING * len(columns):
-        for j in range(len(columns)):
-            out[j] = 0
-        for c in live[:count]:
-            row = carray(_pointer(starts[c]), width)
-            for j in range(len(columns)):
-                out[j] += factors[c] * row[np.uint64(columns[j])]
-        return
-    for j in range(width):
-        scratch[j] = 0
-    # Four streams at a time keep the memory bus busy.
-    for first in range(0, count - 3, 4):
-        c0, c1, c2, c3 = live[first], live[first + 1], live[first + 2], live[first + 3]
-        f0, f1, f2, f3 = factors[c0], factors[c1], factors[c2], factors[c3]
-        r0, r1 = carray(_pointer(starts[c0]), width), carray(_pointer(starts[c1]), width)
-        r2, r3 = carray(_pointer(starts[c2]), width), carray(_pointer(starts[c3]), width)
-        for j in range(width):
-            scratch[j] += f0 * r0[j] + f1 * r1[j] + f2 * r2[j] + f3 * r3[j]
-    for c in live[count - count % 4 : count]:
-        factor, row = factors[c], carray(_pointer(starts[c]), width)
-        for j in range(width):
-            scratch[j] += factor * row[j]
-    for j in range(len(columns)):
-        out[j] = scratch[np.uint64(columns[j])]
-
-
-@compiled
-def combine_each(
-    starts: np.ndarray, factors: np.ndarray, columns: np.ndarray, scratch: np.ndarray, out: np.ndarray
-) -> None:
-    """Fill each row of ``out`` from the addresses in the same row of ``starts``."""
-    for i in range(len(out)):
-        _combine(starts[i], factors, columns, scratch, out[i])
-
-
-@compiled
-def gather(starts: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
-    """Row i of ``out`` begins with the row at starts[i], at ``columns``. Four are read at a time."""
-    last = len(starts) - 1
-    for a in range(0, len(starts), 4):
-        b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
-        r0, r1, r2, r3 = _pointer(starts[a]), _pointer(starts[b]), _pointer(starts[c]), _pointer(starts[d])
-        o0, o1, o2, o3 = out[a], out[b], out[c], out[d]
-        for j in range(len(columns)):
-            column = columns[j]
-            o0[j], o1[j], o2[j], o3[j] = r0[column], r1[column], r2[column], r3[column]
 
 
 @compiled
@@ -140,7 +72,7 @@ def pick(starts: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
     """out[i, k] is entry columns[i] of the row at starts[i, k]."""
     for k in range(starts.shape[1]):
         for i in range(len(columns)):
-            out[i, k] = _pointer(starts[i, k])[columns[i]]
+            out[i, k] = pointer(starts[i, k])[columns[i]]
 
 
 @compiled
@@ -148,7 +80,7 @@ def _build(rows: Rows, block: int, sample: int) -> int:
     """Callers look in ``built`` first: passing ``rows`` costs as much as a short step."""
     out = rows.store[rows.used[0]]
     rows.used[0] += 1
-    _combine(rows.starts[sample], rows.weights[block], rows.columns, rows.scratch, out)
+    combine(rows.starts[sample], rows.weights[block], rows.columns, rows.scratch, out)
     rows.built[block, sample] = out.ctypes.data
     return rows.built[block, sample]
 
@@ -170,7 +102,7 @@ def add_product(rows: Rows, layout: np.ndarray, coefficients: np.ndarray, out: n
                 if factor != 0 and layout[p, q] >= 0:
                     if rows.used[0] > rows.most:
                         _forget(rows)
-                    row = carray(_pointer(rows.built[layout[p, q], i] or _build(rows, layout[p, q], i)), n)
+                    row = carray(pointer(rows.built[layout[p, q], i] or _build(rows, layout[p, q], i)), n)
                     total = out[q]
                     for j in range(n):
                         total[j] += factor * row[j]
@@ -279,7 +211,7 @@ def optimise_pairs(
             best = -1
             for turn in range(min(groups, 2)):
                 g = (p + turn * (1 + other % max(groups - 1, 1))) % groups
-                row = carray(_pointer(built[layout[p, g], i] or _build(rows, layout[p, g], i)), n)
+                row = carray(pointer(built[layout[p, g], i] or _build(rows, layout[p, g], i)), n)
                 ranked = _partner(residual[g], no_fall[g], diagonal[g], row, top, diagonal[p, i], mask)
                 if ranked > best:
                     best, q, j = ranked, g, ranked & mask
@@ -289,7 +221,7 @@ def optimise_pairs(
                 continue
         stalled = 0
 
-        between = _pointer(built[layout[p, q], i] or _build(rows, layout[p, q], i))[j]
+        between = pointer(built[layout[p, q], i] or _build(rows, layout[p, q], i))[j]
         curvature = max(np.float64(diagonal[p, i]) + diagonal[q, j] - 2.0 * between, LEAST_CURVATURE)
         room_up, room_down = upper[p, i] - coefficients[p, i], coefficients[q, j] - lower[q, j]
         step = min((top - residual[q, j]) / curvature, min(room_up, room_down))
@@ -299,8 +231,8 @@ def optimise_pairs(
         no_fall[q, j], no_rise[q, j] = BLOCKED if step == room_down else 0, 0
         for g in range(groups):
             if layout[p, g] >= 0 or layout[q, g] >= 0:
-                rising = carray(_pointer(built[layout[p, g], i] or _build(rows, layout[p, g], i)), n)
-                falling = carray(_pointer(built[layout[q, g], j] or _build(rows, layout[q, g], j)), n)
+                rising = carray(pointer(built[layout[p, g], i] or _build(rows, layout[p, g], i)), n)
+                falling = carray(pointer(built[layout[q, g], j] or _build(rows, layout[q, g], j)), n)
                 tops[g] = _step(residual[g], no_rise[g], rising, falling, np.float32(step), top, mask)
         steps += 1
     return steps
