@@ -24,8 +24,7 @@ def check(study: Path) -> None:
     cores = os.cpu_count() or 1
     minutes = needs.cpu_seconds / cores / 60
     duration = f"{max(minutes, 1):.0f} min" if minutes < 120 else f"{minutes / 60:.0f} h"
-    form = "low-rank " * sizes.low_rank
-    print(f"The run, with {sizes.kernel_count} {form}kernel{'s' * (sizes.kernel_count > 1)}, needs about")
+    print(f"The run, with {sizes.kernels_in_words}, needs about")
     print(f"  memory: {amount(needs.memory_bytes)}, of {amount(memory)} here")
     print(f"  disk: {amount(needs.disk_bytes)}, of {amount(disk)} here")
     print(f"  time: {duration} on {cores} core{'s' * (cores > 1)}, roughly")

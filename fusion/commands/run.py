@@ -13,6 +13,7 @@ from fusion.stages.layout import EXAMPLE_STUDY, WORKFLOW_ROOT, Layout
 from fusion.stages.parent import PARENT_VARIABLE
 from fusion.study.memory import caps
 from fusion.study.model import load_study
+from fusion.study.needs import require_room_to_read
 
 SHOWN_LINES = 25
 _CONFIG_OPTIONS = {"--config", "-C"}
@@ -20,7 +21,10 @@ _CONFIG_OPTIONS = {"--config", "-C"}
 
 def run(study: Path | None, out: Path, cores: int | None, snakemake_arguments: Sequence[str]) -> None:
     study, layout = (study or EXAMPLE_STUDY).absolute(), Layout(out.absolute())
-    load_study(study)
+    keys = load_study(study)
+    if not snakemake_arguments:
+        # Snakemake would digest each file first. Its options may name a cluster, which has other memory.
+        require_room_to_read(keys)
     layout.root.mkdir(parents=True, exist_ok=True)
     command = [sys.executable, "-P", "-m", "snakemake", "--configfile", str(study)]
     command += ["--snakefile", str(WORKFLOW_ROOT / "Snakefile"), "--cores", str(cores or "all"), *snakemake_arguments]

@@ -18,8 +18,7 @@ _DISTRIBUTIONS = {
     "Bio": "biopython",
     "python_calamine": "python-calamine",
     "sklearn": "scikit-learn",
-    **{name: name for name in ("cvxpy", "highspy", "numba", "numpy", "pandas", "pyopal", "scipy")},
-    **{name: name for name in ("torch", "transformers")},
+    **{name: name for name in ("cvxpy", "highspy", "numba", "numpy", "pandas", "scipy", "torch", "transformers")},
 }
 
 

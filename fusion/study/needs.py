@@ -98,6 +98,10 @@ class Sizes:
         folds = study.evaluation.folds
         self.folds = folds if isinstance(folds, int) else USUAL_FOLDS
 
+    @property
+    def kernels_in_words(self) -> str:
+        return f"{self.kernel_count} {'low-rank ' * self.low_rank}kernel{'s' * (self.kernel_count > 1)}"
+
     def homology(self, source: str) -> Needs:
         count = self.covered[source]
         return _job(SEARCH_BYTES * count, SEARCH_SECONDS * count * min(count, SEARCH_PARTNERS))
@@ -175,8 +179,8 @@ class Sizes:
     def require(self, disk_bytes: float, obstacle: str | None) -> None:
         """Refuse a study that would not fit, or that has an ``obstacle`` to the low-rank factors that it needs."""
         needs = self.total()
-        form, smaller = ("low-rank ", "") if self.low_rank else ("", " set `low_rank: true`,")
-        subject = f"{self.proteins:,} proteins with {self.kernel_count} {form}kernels"
+        smaller = "" if self.low_rank else " set `low_rank: true`,"
+        subject = f"{self.proteins:,} proteins with {self.kernels_in_words}"
         fewer = f"{smaller} or list fewer under `proteins:`"
         if not self.on_cluster:
             # A fit maps every kernel, the consensus and the fused kernel.

@@ -10,6 +10,7 @@ import zipfile
 import numpy as np
 import pytest
 
+from fusion.commands.run import run
 from fusion.errors import FusionError
 from fusion.stages.preflight import audit_of
 from fusion.storage import load_record
@@ -62,14 +63,15 @@ def test_a_small_disk_is_refused_with_figures_that_differ(study):
 
 
 def test_a_file_is_refused_by_its_size_only_if_it_could_not_be_read(study):
-    keys = load_study(study.path).model_copy(update={"memory_gb": 8})
+    study.keys["memory_gb"] = 8
+    study.save()
     with (study.folder / "links.tsv").open("ab") as links:
         # As large as all of BioGRID, unpacked.
         links.truncate(1_500_000_000)
-        require_room_to_read(keys)
+        require_room_to_read(load_study(study.path))
         links.truncate(5_000_000_000)
     with pytest.raises(FusionError, match=r"links.tsv has 5\.0 GB and needs about 10\.4 GB .* 8\.0 GB is at hand"):
-        require_room_to_read(keys)
+        run(study.path, study.out, 1, [])
 
 
 @pytest.mark.parametrize(

@@ -49,12 +49,12 @@ def test_two_cores_and_shuffled_rows_give_the_same_rankings(on_one_core, tmp_pat
     pd.testing.assert_series_equal(precision(study), precision(on_one_core[0]))
 
 
-def test_the_stored_consensus_gives_the_scores_of_one_built_on_the_spot(on_one_core):
+def test_a_damaged_consensus_is_built_on_the_spot_and_gives_the_same_scores(on_one_core):
     plan = plan_of(on_one_core[0])
     path = plan.layout.method_file("kind", "auto", "cross_validation.tsv.gz")
     stored = read_table(path)
     assert np.load(plan.layout.consensus_matrix).shape == (90, 90)
-    plan.layout.consensus.unlink()
+    np.save(plan.layout.consensus_matrix, np.eye(90, dtype=np.float32))
     run_job(plan.method("kind", "auto"))
     pd.testing.assert_frame_equal(read_table(path), stored)
 
