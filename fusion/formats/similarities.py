@@ -51,7 +51,7 @@ def read_npy(file: TextFile, spec: SourceSpec) -> Matrix:
     with file.open_bytes() as stream:
         try:
             values = np.lib.format.read_array(stream, allow_pickle=False)
-        except (ValueError, TypeError, SyntaxError, MemoryError, tokenize.TokenError) as error:
+        except (ValueError, TypeError, SyntaxError, MemoryError, OverflowError, tokenize.TokenError) as error:
             raise file.error(f"it is not a whole array of numbers ({error}). Save it again with numpy.save.") from error
     expected = (len(ids), len(ids) if spec.type == "kernel" else values.shape[-1] if values.ndim else 0)
     if values.shape != expected or values.dtype.kind not in "fiub":

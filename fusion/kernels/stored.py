@@ -178,7 +178,7 @@ def open_kernel(folder: Path, name: str) -> tuple[KernelMatrix, list[str]]:
         return KernelMatrix(name, matrix=Factors(**record), covered=covered, nearest=nearest, **stored), ids
     try:
         matrix = np.load(path, mmap_mode="r", allow_pickle=False)
-    except (OSError, ValueError, EOFError) as error:
+    except (OSError, ValueError, EOFError, OverflowError) as error:
         raise _unreadable(path, error) from error
     if matrix.shape != (len(ids),) * 2 or matrix.dtype != np.float32 or _checksum(matrix) != description["checksum"]:
         raise _unreadable(path, "it is not the matrix that was written")

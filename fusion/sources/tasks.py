@@ -128,7 +128,7 @@ def choose_terms(labels: Labels, spec: TaskSpec, ontology: Ontology | None) -> t
         counts = "; ".join(f"{reason}: {count:,}" for reason, count in dropped.most_common())
         raise labels.file.error(
             f"no term can be evaluated ({counts}). A term needs labelled proteins both with it and without it. "
-            "Add labels, or change `min_proteins:` or `max_proteins:`."
+            "Add labels, or change `min_proteins:` or `max_proteins:`. For members alone, use `kind: positives`."
         )
     if len(kept) > MAX_TERMS:
         raise FusionError(f"it has {len(kept):,} terms, and the limit is {MAX_TERMS:,}. Raise `min_proteins:`.")
