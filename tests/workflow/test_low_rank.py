@@ -1,5 +1,7 @@
 """Whole studies on low-rank factors, and the choice between them and exact kernels."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -33,6 +35,14 @@ def test_too_little_memory_gives_factors_and_the_report_says_so(runs):
     assert [KernelSet.open(run.out / "kernels").low_rank for run in runs] == [False, True]
     assert ["low-rank factors" in run.report.read_text(encoding="utf-8") for run in runs] == [False, True]
     assert not [*runs[1].out.glob("kernels/*.npy"), *runs[1].out.glob("tasks/*/*.npy")]
+
+
+def test_factors_stored_in_format_1_give_the_kernel_stored_whole():
+    """Neither folder is ever regenerated."""
+    here, rows = Path(__file__).parent, np.arange(90)
+    factors, exact = KernelSet.open(here / "factors_v1"), KernelSet.open(here / "../stored/v1/kernels", ["heat.rbf"])
+    assert factors.low_rank and factors.ids == exact.ids
+    np.testing.assert_allclose(factors.combine(np.ones(1), rows, rows), exact.matrices[0], atol=0.01)
 
 
 def test_factors_score_as_exact_kernels_do(runs):
