@@ -10,6 +10,7 @@ from pathlib import Path
 
 from fusion.errors import FusionError
 from fusion.stages.layout import EXAMPLE_STUDY, WORKFLOW_ROOT, Layout
+from fusion.stages.lock import FolderLock
 from fusion.stages.parent import PARENT_VARIABLE
 from fusion.study.memory import caps
 from fusion.study.model import load_study
@@ -39,6 +40,10 @@ def run(study: Path | None, out: Path, cores: int | None, snakemake_arguments: S
     if snakemake_arguments:
         # Whoever passes Snakemake's options wants to see its answer.
         os.execv(sys.executable, command)
+    # With nothing to do, Snakemake would call the results up to date while another run replaces them.
+    lock = FolderLock(layout)
+    lock.require()
+    lock.release()
     variables = os.environ | {PARENT_VARIABLE: str(os.getpid())}
     finished = subprocess.run(command, cwd=layout.root, env=variables, stderr=subprocess.PIPE, text=True, check=False)
     if finished.returncode < 0:

@@ -7,13 +7,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
 from snakemake.exceptions import WorkflowError
 from snakemake.persistence import PersistenceBase
 
 from fusion.errors import FusionError
 from fusion.stages.dropped import set_aside, tasks_run_before
 from fusion.stages.layout import EXAMPLE_STUDY, Layout
+from fusion.stages.lock import FolderLock
 from fusion.stages.parent import PARENT_VARIABLE, end_with_parent
 from fusion.stages.plan import Plan
 from fusion.stages.receipts import discard_dropped_kernels, withdraw_if_broken
@@ -60,12 +60,10 @@ class Run:
     def make_plan(self) -> Plan:
         """Call it in the working directory: rules use relative paths, so that a folder's name is never a pattern."""
         self.layout = Layout(Path() if Path.cwd() == self.out.resolve() else Path(self.out.name))
-        # The system frees this lock when a run is killed. Snakemake's own would need --unlock.
-        self._lock = FileLock(self.layout.work / "lock")
         try:
             # It is taken before Snakemake looks at any result. A job on a cluster does without, since its run has it.
-            with suppress(Timeout):
-                self._lock.acquire(blocking=False)
+            self._lock = FolderLock(self.layout)
+            if self._lock.held:
                 for source in self.study.sources:
                     withdraw_if_broken(self.layout.receipt(source), self.layout.kernels)
             if not RECORD_BEGUN.exists():
@@ -78,12 +76,11 @@ class Run:
         return plan
 
     def start(self, plan: Plan, on_cluster: bool) -> None:
-        if not self._lock.is_locked:
-            sys.exit(f"fusion: another run is writing to {self.layout.root.resolve()}. Wait for it, or use --out.")
-        self.layout.failure.unlink(missing_ok=True)
-        for leftover in self.layout.root.rglob(".partial-[0-9]*-*"):
-            leftover.unlink()
         try:
+            self._lock.require()
+            self.layout.failure.unlink(missing_ok=True)
+            for leftover in self.layout.root.rglob(".partial-[0-9]*-*"):
+                leftover.unlink()
             self._workers.run(plan.preflight(self.study_path, self._keys, on_cluster), self.layout.log("check"), 1)
         except FusionError as error:
             sys.exit(f"fusion: {error}")

@@ -93,7 +93,7 @@ def test_a_second_run_is_refused_and_a_killed_one_resumes_to_the_same_numbers(fi
     expected = (finished.out / "metrics.tsv").read_bytes()
     command = finished.command("--", "--forcerun", "cross_validate")
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, start_new_session=True) as first:
-        assert any(b"done in" in line for line in first.stdout)
+        assert any(jobs(line.decode()) for line in first.stdout)
         os.killpg(first.pid, signal.SIGSTOP)
         try:
             second = finished.run(check=False)
