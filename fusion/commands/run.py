@@ -18,6 +18,7 @@ from fusion.study.needs import require_room_to_read
 
 SHOWN_LINES = 25
 _CONFIG_OPTIONS = {"--config", "-C"}
+_DRY_RUN_OPTIONS = {"--dry-run", "--dryrun", "-n"}
 
 
 def run(study: Path | None, out: Path, cores: int | None, snakemake_arguments: Sequence[str]) -> None:
@@ -26,6 +27,11 @@ def run(study: Path | None, out: Path, cores: int | None, snakemake_arguments: S
     if not snakemake_arguments:
         # Snakemake would digest each file first. Its options may name a cluster, which has other memory.
         require_room_to_read(keys)
+    if "{" in str(layout.root.resolve()) and _DRY_RUN_OPTIONS & set(snakemake_arguments):
+        raise FusionError(
+            f"Snakemake's dry run takes the braces in {layout.root.resolve()} for a wildcard. Use a folder without "
+            "them, or run the study without this option."
+        )
     layout.root.mkdir(parents=True, exist_ok=True)
     command = [sys.executable, "-P", "-m", "snakemake", "--configfile", str(study)]
     command += ["--snakefile", str(WORKFLOW_ROOT / "Snakefile"), "--cores", str(cores or "all"), *snakemake_arguments]

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from snakemake.exceptions import WorkflowError
-from snakemake.persistence import PersistenceBase
 
 from fusion.errors import FusionError
 from fusion.stages.dropped import set_aside, tasks_run_before
@@ -25,9 +24,6 @@ PIECE_MINUTES = 30
 
 # Snakemake trusts results that it has no record of. The first rule depends on this file, which is lost with the record.
 RECORD_BEGUN = Path(".snakemake/record-begun")
-
-# A dry run looks for Snakemake's own locks even when they are off, and takes braces in their path for wildcards.
-PersistenceBase.lock_warn_only = PersistenceBase.noop
 
 
 def refuse_own_results(plan: Plan) -> None:

@@ -62,6 +62,11 @@ def test_a_source_with_no_matching_ids_ends_the_run_with_its_message_alone(study
     assert not (study.out / "kernels").exists()
 
 
+def test_a_dry_run_under_braces_is_refused_with_the_cause(study):
+    study.out = study.folder / "results {1}"
+    assert study.run("--", "-n", check=False).stderr.startswith("fusion: Snakemake's dry run takes the braces")
+
+
 def test_an_input_that_the_run_would_overwrite_is_refused(study):
     (study.out / "tasks/kind").mkdir(parents=True)
     study.write("results/tasks/kind/folds.tsv", ["protein\tfold"])

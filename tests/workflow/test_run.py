@@ -65,8 +65,6 @@ def test_snakemake_finds_nothing_to_do_after_fusion_run_even_with_touched_inputs
 
 def test_a_methods_setting_reruns_that_method_and_what_follows(finished):
     finished.keys["methods"][1]["p"] = 3
-    # The folder's name has braces, which Snakemake may take for a wildcard.
-    assert "cross_validate" in finished.run("--", "--dry-run").stdout
     assert jobs(finished.run().stdout) == {"kind l2", "metrics", "report"}
 
 
