@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from fusion.errors import FusionError
 from fusion.kernels.large_maps import READ_ROWS, is_large_map, read_runs
-from fusion.kernels.tiles import spans
+from fusion.kernels.tiles import products, spans
 from fusion.parallel import map_threads
 
 
@@ -188,7 +188,7 @@ class KernelSet:
     def product(self, weights: np.ndarray, rows: np.ndarray, columns: np.ndarray, right: np.ndarray) -> np.ndarray:
         """``combine(weights, rows, columns) @ right``, for which low-rank kernels form no block."""
         if not self.low_rank:
-            return self.combine(weights, rows, columns) @ right
+            return products(self.combine(weights, rows, columns), right.T)
         nothing = np.zeros((len(rows), right.shape[1]), dtype=np.float32)
         terms = self._terms(weights)
         return sum((weight * kernel.matrix.times(rows, columns, right) for weight, kernel in terms), nothing)

@@ -27,14 +27,12 @@ def _woodbury(dense: np.ndarray, diagonal: np.ndarray) -> Callable[[np.ndarray],
     for first in range(0, len(bands), 8):
         for part in map_exactly(lambda band: scaled[band].T @ scaled[band], bands[first : first + 8]):
             core += part
-    with one_thread():
-        factor = factorize(core.astype(np.float32), 1)
+    factor = factorize(core.astype(np.float32), 1)
 
     def apply(vectors: np.ndarray) -> np.ndarray:
         vectors = vectors * roots
         projected = np.array(map_exactly(lambda band: scaled[band].T @ vectors[band], bands)).sum(axis=0, dtype=float)
-        with one_thread():
-            inner = solve(factor, projected)
+        inner = solve(factor, projected)
         map_exactly(lambda band: np.subtract(vectors[band], scaled[band] @ inner, out=vectors[band]), bands)
         return np.multiply(vectors, roots, out=vectors)
 
@@ -67,9 +65,7 @@ def solve_low_rank(factors: Factors, penalty: float, targets: np.ndarray) -> np.
     # With many columns or targets for few samples, a Cholesky factor costs less than the steps.
     if len(factors) > min(len(factors.signs) + 30 * targets.shape[1], MOST_SOLVED_DIRECTLY):
         return conjugate_gradients(factors, penalty, targets)
-    kernel = factors.whole()
-    with one_thread():
-        return solve(factorize(kernel, penalty), targets)
+    return solve(factorize(factors.whole(), penalty), targets)
 
 
 def conjugate_gradients(factors: Factors, penalty: float, targets: np.ndarray) -> np.ndarray:

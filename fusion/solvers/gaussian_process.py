@@ -4,13 +4,12 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 import numpy as np
-from scipy.linalg import lapack
 from scipy.optimize import minimize
 
 from fusion.errors import FusionError
 from fusion.parallel import map_threads, one_thread
 from fusion.solvers.gram import Stack
-from fusion.solvers.ridge import factorize, solve
+from fusion.solvers.ridge import factorize, invert, solve
 
 # Limits on the logarithms of variances, for targets of variance 1. They keep a float32 Cholesky factor sound.
 LOG_NOISE, LOG_SIGNAL = (-7.0, 3.0), (-14.0, 3.0)
@@ -46,8 +45,7 @@ def surprise(
         factor = factorize(matrix, noise)
         solved = solve(factor, targets[samples])
         value = terms * np.log(factor.diagonal()).sum(dtype=np.float64) + (solved * targets[samples]).sum() / 2
-        inverse = np.tril(lapack.spotri(factor, lower=True, overwrite_c=True)[0])
-        slopes = (terms * (inverse + np.tril(inverse, -1).T) - solved @ solved.T) / 2
+        slopes = (terms * invert(factor) - solved @ solved.T) / 2
         return np.concatenate([[value], chain(slopes), [noise * slopes.trace(dtype=np.float64)]])
 
     total = np.sum(map_threads(of_block, range(count)), axis=0)

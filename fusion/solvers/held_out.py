@@ -8,11 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import lapack
 
-from fusion.kernels.tiles import mirror, products
-from fusion.parallel import one_thread
-from fusion.solvers.ridge import factorize
+from fusion.kernels.tiles import products
+from fusion.solvers.ridge import factorize, invert
 
 BAND = 256
 RUN = 16
@@ -45,9 +43,7 @@ class InvertedRidge:
     """Ridge solved by an explicit inverse, which overwrites the float32 ``kernel``."""
 
     def __init__(self, kernel: np.ndarray, penalty: float, targets: np.ndarray) -> None:
-        with one_thread():
-            inverse, _ = lapack.spotri(factorize(kernel, penalty), lower=True, overwrite_c=True)
-        self.precision = mirror(inverse).T
+        self.precision = invert(factorize(kernel, penalty))
         self.coefficients = products(self.precision, targets.T)
 
     def leave_out(self, band: slice, groups: np.ndarray) -> LeftOut:
