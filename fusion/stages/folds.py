@@ -16,6 +16,7 @@ from fusion.evaluation.folds import (
 )
 from fusion.formats.writing import write_table
 from fusion.kernels.hits import Hits
+from fusion.progress import log
 from fusion.sources.folds import folds_file
 from fusion.sources.records import Proteins, Source, Task
 from fusion.stages.layout import Layout
@@ -42,9 +43,22 @@ def assign(results: str, task: str, seed: int, folds: int | str, sequences: list
     except FusionError as error:
         raise FusionError(f"Task '{task}': {error}") from None
     split = Folds(fold, groups, nearest_identity(identity, fold))
+    _name_unlearnable(labelled, split)
     split.save(layout.folds(task))
     header = ("protein", "fold", "homology_group", "nearest_training_identity")
     write_table(layout.task_file(task, "folds.tsv"), header, zip(ids, *vars(split).values(), strict=True))
+
+
+def _name_unlearnable(task: Task, folds: Folds) -> None:
+    if task.kind in ("clustering", "pairs"):
+        return
+    marks = task.marks
+    confined = np.any([marks[test].any(axis=0) & ~marks[train].any(axis=0) for train, test in folds.splits()], axis=0)
+    if terms := [task.terms[at] for at in np.flatnonzero(confined)]:
+        log.warning(
+            "Terms whose proteins all lie in one fold have no example to learn from there, and score as chance does: "
+            f"{len(terms)}, such as {', '.join(terms[:3])}."
+        )
 
 
 def _given_folds(path: Path, layout: Layout, rows: np.ndarray, ids: np.ndarray) -> np.ndarray:

@@ -88,7 +88,7 @@ def test_one_source_and_one_term(study):
     assert precision(study).auto > 0.8
 
 
-def test_a_term_confined_to_one_fold_a_protein_in_no_source_twins_and_a_flat_row(study):
+def test_a_term_confined_to_one_fold_a_protein_in_no_source_twins_and_a_flat_row(study, caplog):
     study.write("ids.txt", [*study.ids, "LOST"])
     study.write("labels.tsv", [*study.lines("labels.tsv"), "P00\trare", "P01\trare", "LOST\tclass0"])
     fasta, heat = study.lines("proteins.fasta"), study.lines("heat.tsv")
@@ -99,6 +99,7 @@ def test_a_term_confined_to_one_fold_a_protein_in_no_source_twins_and_a_flat_row
     table = predictions(study)
     assert len(table) == 91 * 4 and table.score.between(0, 1).all()
     folds = read_table(study.out / "tasks/kind/folds.tsv").set_index("protein").fold
+    assert "score as chance does: 1, such as rare." in caplog.text
     assert folds.P00 == folds.P01 and folds.P30 == folds.P40 == folds.P50
     assert precision(study).auto > 0.8
 
