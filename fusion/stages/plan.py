@@ -76,7 +76,9 @@ class Plan:
         return [*self.study.index_files(), *(path for spec in specs for path in spec.files()), *self.folds_files()]
 
     def preflight(self, study_path: Path, overrides: dict[str, Any], on_cluster: bool) -> str:
-        arguments = {"results": self.layout.root, "study": study_path, "overrides": overrides, "on_cluster": on_cluster}
+        readers = [self.index(), *map(self.source, self.sources), *map(self.task, self.tasks)]
+        arguments = {"results": self.layout.root, "path": study_path, "overrides": overrides, "on_cluster": on_cluster}
+        arguments |= {"read": digest([*readers, *map(_input_digest, self.folds_files())])}
         return self._job("check", "preflight.check", arguments)
 
     def index(self) -> str:

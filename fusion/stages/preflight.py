@@ -15,9 +15,7 @@ from fusion.sources.folds import folds_file
 from fusion.sources.kinds import read_task
 from fusion.sources.proteins import index_proteins
 from fusion.sources.reading import read_source
-from fusion.stages.fingerprints import digest, file_digest
 from fusion.stages.layout import Layout
-from fusion.stages.plan import Plan
 from fusion.stages.settings import validate
 from fusion.storage import write_json
 from fusion.study.inputs import IndexSettings
@@ -41,24 +39,19 @@ def audit_of(study: Study) -> dict[str, Any]:
     return merge(len(names.ids), sources, tasks, [*audits, *task_audits])
 
 
-def check(results: str, study: str, overrides: dict[str, Any], on_cluster: bool) -> None:
-    path = Path(study)
-    keys = load_study(path, overrides)
-    with blaming(study):
-        validate(keys, path.parent)
-    clear_for_start(Plan(keys, path.parent, Layout(Path(results))), on_cluster)
+def check(results: str, path: str, overrides: dict[str, Any], read: str, on_cluster: bool) -> None:
+    """Refuse a study with a faulty key or file, or too large for the machine. Leave its sizes for the rules.
 
-
-def clear_for_start(plan: Plan, on_cluster: bool) -> None:
-    """Refuse a study with a faulty file, or too large for the machine. Leave its sizes for the rules."""
-    layout, study = plan.layout, plan.study
-    readers = [plan.index(), *map(plan.source, plan.sources), *map(plan.task, plan.tasks)]
-    read = digest([*readers, *map(file_digest, plan.folds_files())])
+    ``read`` is a digest of all that the audit depends on.
+    """
+    layout, study = Layout(Path(results)), load_study(Path(path), overrides)
+    with blaming(path):
+        validate(study, Path(path).parent)
     earlier = json.loads(layout.sizes.read_text(encoding="utf-8")) if layout.sizes.is_file() else {}
     audit = earlier["audit"] if earlier.get("read") == read else audit_of(study)
     keys = study.model_dump(mode="json", exclude={"methods": True, "tasks": {"__all__": {"methods"}}})
     write_json(layout.sizes, {"read": read, "audit": audit, "study": keys})
     # What an earlier run stored will be replaced, not added to.
-    folders = [layout.kernels, layout.work, *(layout.task_file(task, "") for task in plan.tasks)]
+    folders = [layout.kernels, layout.work, *(layout.task_file(task, "") for task in study.tasks)]
     stored = sum(path.stat().st_size for folder in folders for path in folder.rglob("*") if path.is_file())
     Sizes(study, audit, on_cluster).require(shutil.disk_usage(layout.root).free + stored, obstacle(study))

@@ -15,7 +15,6 @@ from fusion.kernels.esm2 import ESM2, batches, windows
 from fusion.kernels.stored import extend_kernel, store_kernel
 from fusion.sources.records import Source
 from fusion.stages.job import run_job
-from fusion.stages.preflight import clear_for_start
 from tests.kernels.samples import assert_kernel, random_sequence
 from tests.report.studies import plan_of
 from tests.workflow.small_study import SmallStudy
@@ -128,7 +127,7 @@ def test_blocks_embedded_by_other_jobs_give_the_kernel_of_one_job(tiny, read, tm
     study = SmallStudy(tmp_path / "study")
     study.keys["sources"]["protein"]["kernels"] = [{"kernel": "esm2", "model": tiny}]
     plan = plan_of(study)
-    clear_for_start(plan, on_cluster=True)
+    run_job(plan.preflight(study.path, {}, on_cluster=True))
     for job in (plan.index(), plan.source("protein"), plan.divide_proteins("protein", "embedding", 0.6)):
         run_job(job)
     pieces = json.loads(plan.layout.blocks("protein", "embedding").read_text())

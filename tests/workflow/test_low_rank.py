@@ -10,7 +10,7 @@ from fusion.commands.predict import predict
 from fusion.evaluation.cross_validation import term_scores
 from fusion.methods import Auto, Ridge
 from fusion.solvers import conjugate
-from fusion.stages.preflight import audit_of, clear_for_start
+from fusion.stages.preflight import audit_of
 from fusion.study.low_rank import obstacle
 from fusion.study.needs import Sizes
 from tests.report.studies import finish, plan_of, run_job
@@ -98,7 +98,7 @@ def test_what_needs_exact_kernels_is_refused_before_any_work(tmp_path, keys, mes
     study = SmallStudy(tmp_path / "study")
     study.keys |= {"methods": ["auto"], "low_rank": True, **keys}
     with pytest.raises(FusionError, match=message):
-        clear_for_start(plan_of(study), on_cluster=False)
+        run_job(plan_of(study).preflight(study.path, {}, on_cluster=False))
 
 
 def test_new_proteins_are_refused_on_factors_with_the_remedy(runs, tmp_path):

@@ -10,7 +10,6 @@ from threadpoolctl import threadpool_limits
 
 from fusion import FusionError
 from fusion.stages.job import run_job
-from fusion.stages.preflight import clear_for_start
 from fusion.stages.workers import Workers
 from tests.report.studies import finish, plan_of
 from tests.workflow.small_study import SmallStudy, read_table
@@ -78,7 +77,7 @@ def test_a_study_too_large_is_refused_with_the_figures_and_a_remedy(on_one_core,
     study = on_one_core[0]
     monkeypatch.setitem(study.keys, "memory_gb", 0.1)
     with pytest.raises(FusionError, match=r"90 proteins .* need about [\d.]+ GB of memory, and 0.1 GB .* `proteins:`"):
-        clear_for_start(plan_of(study), on_cluster=False)
+        run_job(plan_of(study).preflight(study.path, {}, on_cluster=False))
 
 
 def test_one_source_and_one_term(study):
@@ -117,7 +116,7 @@ def test_a_fit_cut_by_fold_and_term_gives_the_scores_of_the_whole(study):
     study.keys["methods"] = ["ridge", "sum"]
     plan, table = plan_of(finish(study)), study.out / "tasks/kind/sum/cross_validation.tsv.gz"
     whole = read_table(table)
-    clear_for_start(plan, on_cluster=True)
+    run_job(plan.preflight(study.path, {}, on_cluster=True))
     run_job(plan.divide_fits("kind", "sum", piece_minutes=1e-4))
     pieces = json.loads(plan.layout.fit_pieces("kind", "sum").read_text())
     assert len(pieces) == 9
