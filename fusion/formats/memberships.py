@@ -53,11 +53,14 @@ def read_gmt(file: TextFile) -> Memberships:
             proteins += members
             terms += [name] * len(members)
             titles[name] = name if is_missing(description) or description.startswith("http") else description
-    described_by_proteins = sum(file.row_of(title) not in (-1, file.row_of(name)) for name, title in titles.items())
-    if titles and 2 * described_by_proteins >= len(titles):
+    sizes = Counter(terms)
+    # A set may be described by its regulator, after which it is named, or by its size, which may look like an ID.
+    strays = (name for name, title in titles.items() if title not in name and title != str(sizes[name]))
+    described_by_proteins = sum(file.row_of(titles[name]) not in (-1, file.row_of(name)) for name in strays)
+    if titles and 2 * described_by_proteins >= len(titles) and not file.reading.format:
         raise file.error(
             "the second cell of its lines is a protein. A GMT line is a set's name, a description (or `na`) and then "
-            "the members. Put the cells in that order."
+            "the members. Put the cells in that order or, if they are, set `format: gmt`."
         )
     if not proteins:
         raise file.error("it has no line with a name, a description and members. Check `format:`.")

@@ -75,7 +75,10 @@ def _recognise_table(file: TextFile, lines: list[str]) -> str:
     if any(cells[1:2] in (["UniProtKB-ID"], ["Gene_Name"]) for cells in rows[1:]):
         return "uniprot-idmapping"
     suffixes = {suffix.lower() for suffix in file.path.suffixes}
-    if ".gmt" in suffixes or most(lambda cells: _lists_a_set(file, cells) or _ends_with_its_name(file, cells)):
+    # A table's header, unlike any line of a GMT, names no protein.
+    headless = not file.reading.columns and any(file.row_of(cell) >= 0 for cells in rows[:1] for cell in cells)
+    backwards = headless and most(lambda cells: _ends_with_its_name(file, cells))
+    if ".gmt" in suffixes or backwards or most(lambda cells: _lists_a_set(file, cells)):
         return "gmt"
     if ".sif" in suffixes or _is_sif(file, rows):
         return "sif"

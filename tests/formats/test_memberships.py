@@ -122,5 +122,13 @@ def test_a_gmt_line_with_a_member_in_place_of_its_description_is_refused(tmp_pat
         result(write(tmp_path, tabs(line), f"sets.{suffix}"), "annotation")
 
 
-def test_a_set_may_be_named_and_described_by_one_protein(tmp_path):
-    assert result(write(tmp_path, tabs(f"{A} {A} {B} {C}"), "sets.gmt"), "annotation") == {(B, A): 1, (C, A): 1}
+@pytest.mark.parametrize(("name", "keys"), [(A, {}), (f"{A}_targets", {}), ("regulon", {"format": "gmt"})])
+def test_a_set_may_be_described_by_a_protein(tmp_path, name, keys):
+    found = result(write(tmp_path, tabs(f"{name} {A} {B} {C}"), "sets.gmt"), "annotation", **keys)
+    assert found == {(B, name): 1, (C, name): 1}
+
+
+def test_a_table_with_three_columns_of_proteins_is_no_backward_gmt(tmp_path):
+    path = write(tmp_path, tabs("a b via method source", f"{A} {B} {C} y2h lab", f"{B} {C} {A} y2h lab"))
+    plain = write(tmp_path, tabs("a b", f"{A} {B}", f"{B} {C}"), "plain.tsv")
+    assert result(path, "network") == result(path, "network", columns=["a", "b"]) == result(plain, "network")
