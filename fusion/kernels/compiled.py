@@ -1,4 +1,4 @@
-"""The one way that loops here are compiled."""
+"""How loops here are compiled."""
 
 from typing import Any
 
@@ -6,6 +6,8 @@ import numpy as np
 from numba import njit
 
 compiled: Any = njit(cache=True, nogil=True, error_model="numpy")
+# With a multiplication and an addition as one operation, which rounds once.
+contracted: Any = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
 
 
 @compiled

@@ -7,12 +7,13 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numba import carray, njit, types
+from numba import carray, types
 from numba.extending import intrinsic
 from numpy.typing import ArrayLike
 
+from fusion.kernels.compiled import contracted
+
 _intrinsic: Any = intrinsic
-compiled: Any = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
 # Columns that lie closer than this on average are read as one run, and picked afterwards.
 DENSE_SPACING = 8
 
@@ -23,7 +24,7 @@ def pointer(_context: Any, address: Any) -> Any:
     return kind(types.int64), lambda context, builder, _, args: builder.inttoptr(args[0], context.get_value_type(kind))
 
 
-@compiled
+@contracted
 def combine(starts: np.ndarray, factors: np.ndarray, columns: np.ndarray, scratch: np.ndarray, out: np.ndarray) -> None:
     """out = Σ_c factors[c] · (the row at starts[c])[columns], in the precision of ``scratch``."""
     width = len(scratch)
@@ -58,7 +59,7 @@ def combine(starts: np.ndarray, factors: np.ndarray, columns: np.ndarray, scratc
         out[j] = scratch[np.uint64(columns[j])]
 
 
-@compiled
+@contracted
 def combine_each(
     starts: np.ndarray, factors: np.ndarray, columns: np.ndarray, scratch: np.ndarray, out: np.ndarray
 ) -> None:
@@ -67,7 +68,7 @@ def combine_each(
         combine(starts[i], factors, columns, scratch, out[i])
 
 
-@compiled
+@contracted
 def gather(starts: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
     """Row i of ``out`` begins with the row at starts[i], at ``columns``. Four are read at a time."""
     last = len(starts) - 1

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 
+from fusion.kernels.compiled import compiled
 from fusion.kernels.factors import placed
 from fusion.kernels.graph_factors import of_walk_profiles
 from fusion.kernels.graphs import WalkProfile
@@ -36,7 +36,7 @@ class Consensus:
     voices: np.ndarray
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _nearest(band: np.ndarray, rows: np.ndarray, factors: np.ndarray, cosines: np.ndarray, columns: np.ndarray) -> None:
     """Fill in the largest positive cosines of ``rows``, whose values ``band`` holds, and their columns."""
     size = len(factors)

@@ -9,6 +9,7 @@ import numpy as np
 from numba import njit
 from scipy import sparse
 
+from fusion.kernels.compiled import compiled
 from fusion.kernels.sparse_products import csr_arrays
 from fusion.kernels.tiles import inverse_roots
 from fusion.solvers.ranking_weights import INTERCEPT_VARIANCE, frequencies
@@ -45,7 +46,7 @@ def _neighbours(cosines: np.ndarray, bounds: np.ndarray, members: np.ndarray) ->
     return found
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _listed_neighbours(
     bounds: np.ndarray, neighbours: np.ndarray, cosines: np.ndarray, term_bounds: np.ndarray, terms: np.ndarray
 ) -> np.ndarray:

@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fusion.kernels.row_sums import compiled, gather
+from fusion.kernels.compiled import contracted
+from fusion.kernels.row_sums import gather
 from fusion.solvers.mkl import Learned, Machines
 from fusion.solvers.svm import Solution, pressures, relative_gap
 
@@ -28,7 +29,7 @@ CUT = 3
 LEAST_GIVE, GIVE_PER_WEIGHT = 0.3, 20
 
 
-@compiled
+@contracted
 def _weigh(quadratic: np.ndarray, smoothing: np.ndarray, weights: np.ndarray) -> None:
     """weights = ρ/r. The level Σρ rises by Newton steps, each of which drops the kernels that lie below it."""
     m, level, anchor, give = len(quadratic), 0.0, smoothing[0], smoothing[1]
@@ -47,7 +48,7 @@ def _weigh(quadratic: np.ndarray, smoothing: np.ndarray, weights: np.ndarray) ->
         weights[k] = max(anchor[k] + give[k] * (weights[k] - level), 0.0) / weights[k]
 
 
-@compiled
+@contracted
 def _most_violating(
     residual: np.ndarray, lower: np.ndarray, upper: np.ndarray, coefficients: np.ndarray
 ) -> tuple[int, float]:
@@ -72,7 +73,7 @@ class _Block(NamedTuple):
     slots: np.ndarray  # each sample's slot, or −1
 
 
-@compiled
+@contracted
 def _rows(block: _Block, sample: int) -> np.ndarray:
     if block.slots[sample] < 0:
         block.slots[sample] = block.slots.max() + 1
@@ -80,7 +81,7 @@ def _rows(block: _Block, sample: int) -> np.ndarray:
     return block.store[block.slots[sample]]
 
 
-@compiled
+@contracted
 def _optimise(
     block: _Block,
     problem: np.ndarray,

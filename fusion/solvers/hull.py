@@ -5,13 +5,13 @@ Every mixture of them is feasible, so it gives a plane below J, and it is priced
 
 import numpy as np
 
-from fusion.kernels.row_sums import compiled
+from fusion.kernels.compiled import contracted
 from fusion.solvers.mkl import Machines, Point
 
 STEPS_EACH = 10
 
 
-@compiled
+@contracted
 def _mix(matrices: np.ndarray, gains: np.ndarray, shares: np.ndarray, tol: float) -> None:
     """Raise each gains·s − ½ sᵀ·matrix·s over the simplex, in place, by steps on pairs."""
     size = shares.shape[1]

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from fusion.kernels.row_sums import compiled
+from fusion.kernels.compiled import contracted
 from fusion.parallel import map_threads, one_thread
 from fusion.solvers.losses import Dual
 from fusion.solvers.mkl import Machines, Point
@@ -23,7 +23,7 @@ SWEEPS = 3
 GAP_SHARE = 0.05
 
 
-@compiled
+@contracted
 def _dot(values: np.ndarray, columns: np.ndarray, bounds: np.ndarray, rows: np.ndarray, by: np.ndarray) -> np.ndarray:
     out = np.empty(len(rows))
     for at, row in enumerate(rows):
@@ -34,7 +34,7 @@ def _dot(values: np.ndarray, columns: np.ndarray, bounds: np.ndarray, rows: np.n
     return out
 
 
-@compiled
+@contracted
 def _add(
     values: np.ndarray, columns: np.ndarray, bounds: np.ndarray, rows: np.ndarray, factors: np.ndarray, out: np.ndarray
 ) -> None:
@@ -45,7 +45,7 @@ def _add(
                 out[np.uint32(columns[entry])] += factor * values[entry]
 
 
-@compiled
+@contracted
 def _dense(values: np.ndarray, columns: np.ndarray, bounds: np.ndarray, rows: np.ndarray, width: int) -> np.ndarray:
     out = np.zeros((len(rows), width), np.float32)
     for at, row in enumerate(rows):
@@ -54,7 +54,7 @@ def _dense(values: np.ndarray, columns: np.ndarray, bounds: np.ndarray, rows: np
     return out
 
 
-@compiled
+@contracted
 def _shared(
     values: np.ndarray, columns: np.ndarray, bounds: np.ndarray, rows: np.ndarray, latest: np.ndarray
 ) -> np.ndarray:

@@ -10,7 +10,8 @@ import numpy as np
 from numba import carray, types
 from numba.extending import intrinsic
 
-from fusion.kernels.row_sums import combine, compiled, gather, pointer
+from fusion.kernels.compiled import contracted
+from fusion.kernels.row_sums import combine, gather, pointer
 
 _intrinsic: Any = intrinsic
 # Added to the score of a variable that its bound holds still, in place of a branch.
@@ -47,7 +48,7 @@ def _ranked(_context: Any, value: Any, position: Any, mask: Any) -> Any:
     return types.int32(types.float32, types.int32, types.int32), generate
 
 
-@compiled
+@contracted
 def gate(starts: np.ndarray, columns: np.ndarray, gates: np.ndarray, first: int, end: int, out: np.ndarray) -> None:
     """Some rows of Σ_k (g_k(x)·g_k(z))·K_k(x, z) up to the diagonal, and their mirror. ``gates`` is m × rank × n."""
     m, rank, n = gates.shape
@@ -67,7 +68,7 @@ def gate(starts: np.ndarray, columns: np.ndarray, gates: np.ndarray, first: int,
             out[j, i] = out[i, j]
 
 
-@compiled
+@contracted
 def pick(starts: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
     """out[i, k] is entry columns[i] of the row at starts[i, k]."""
     for k in range(starts.shape[1]):
@@ -75,7 +76,7 @@ def pick(starts: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
             out[i, k] = pointer(starts[i, k])[columns[i]]
 
 
-@compiled
+@contracted
 def _build(rows: Rows, block: int, sample: int) -> int:
     """Callers look in ``built`` first: passing ``rows`` costs as much as a short step."""
     out = rows.store[rows.used[0]]
@@ -85,13 +86,13 @@ def _build(rows: Rows, block: int, sample: int) -> int:
     return rows.built[block, sample]
 
 
-@compiled
+@contracted
 def _forget(rows: Rows) -> None:
     rows.built[:-1].fill(0)
     rows.used[0] = 0
 
 
-@compiled
+@contracted
 def add_product(rows: Rows, layout: np.ndarray, coefficients: np.ndarray, out: np.ndarray) -> None:
     """out += K · coefficients, in double precision. Both are groups × n."""
     groups, n = coefficients.shape
@@ -108,7 +109,7 @@ def add_product(rows: Rows, layout: np.ndarray, coefficients: np.ndarray, out: n
                         total[j] += factor * row[j]
 
 
-@compiled
+@contracted
 def _extreme(residual: np.ndarray, blocked: np.ndarray, sign: float, near: float, mask: int) -> Any:
     """The position of the highest sign·residual. Values are told apart best when they are ``near``."""
     best = np.int32(-(2**31))
@@ -117,7 +118,7 @@ def _extreme(residual: np.ndarray, blocked: np.ndarray, sign: float, near: float
     return best & mask
 
 
-@compiled
+@contracted
 def _partner(
     residual: np.ndarray, blocked: np.ndarray, diagonal: np.ndarray, row: np.ndarray, top: float, own: float, mask: int
 ) -> Any:
@@ -132,7 +133,7 @@ def _partner(
     return best
 
 
-@compiled
+@contracted
 def _step(
     residual: np.ndarray,
     blocked: np.ndarray,
@@ -151,7 +152,7 @@ def _step(
     return best & mask
 
 
-@compiled
+@contracted
 def optimise_pairs(
     rows: Rows,
     layout: np.ndarray,
