@@ -66,6 +66,9 @@ def _writable_cache() -> Iterator[None]:
         yield
         return
     with TemporaryDirectory() as scratch:
+        # A model that came with the container is still found.
+        if (cache / "huggingface").is_dir():
+            os.environ.setdefault("HF_HOME", str(cache / "huggingface"))
         os.environ["XDG_CACHE_HOME"] = scratch
         yield
 

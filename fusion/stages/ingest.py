@@ -9,7 +9,7 @@ from fusion.sources.records import Proteins, Source, Task
 from fusion.storage import replacing
 from fusion.study.inputs import IndexSettings, SourceSpec, TaskSpec
 
-# Each rule imports its own readers, since a job is a fresh process and the audit needs no pandas.
+# Each rule imports its own readers, since on a cluster each is a process, and the audit needs no pandas.
 
 
 def _write(path: str, text: str) -> None:

@@ -21,7 +21,7 @@ from fusion.storage import write_json
 from fusion.study.inputs import IndexSettings
 from fusion.study.low_rank import obstacle
 from fusion.study.model import Study, load_study
-from fusion.study.needs import Sizes
+from fusion.study.needs import Sizes, require_room_to_read
 
 
 def audit_of(study: Study) -> dict[str, Any]:
@@ -47,6 +47,7 @@ def check(results: str, path: str, overrides: dict[str, Any], read: str, on_clus
     layout, study = Layout(Path(results)), load_study(Path(path), overrides)
     with blaming(path):
         validate(study, Path(path).parent)
+    require_room_to_read(study, on_cluster)
     earlier = json.loads(layout.sizes.read_text(encoding="utf-8")) if layout.sizes.is_file() else {}
     audit = earlier["audit"] if earlier.get("read") == read else audit_of(study)
     keys = study.model_dump(mode="json", exclude={"methods": True, "tasks": {"__all__": {"methods"}}})

@@ -67,8 +67,9 @@ def discard(folder: Path, files: Iterable[str]) -> None:
 
 def discard_dropped_kernels(layout: Layout, sources: Collection[str]) -> None:
     """A source that has left the study must not come back through ``KernelSet.open``."""
-    for ledger in layout.root.glob(str(ledger_of(Layout(Path()).receipt("*")))):
-        if (source := ledger.parent.name) not in sources:
-            layout.receipt(source).unlink(missing_ok=True)
-            discard(layout.kernels, _digests(layout.receipt(source)))
-            ledger.unlink()
+    for folder in layout.root.glob(f"{Layout(Path()).receipt('*').parent}/"):
+        if folder.name not in sources:
+            receipt = layout.receipt(folder.name)
+            discard(layout.kernels, {*_read(receipt), *_digests(receipt)})
+            receipt.unlink(missing_ok=True)
+            ledger_of(receipt).unlink(missing_ok=True)

@@ -110,6 +110,7 @@ def test_a_job_that_a_partial_run_left_behind_is_still_due(finished):
 
 def test_results_that_lost_snakemakes_record_are_checked_again_and_a_dropped_source_goes(finished):
     shutil.rmtree(finished.out / ".snakemake")
+    (finished.out / "work/sources/links/made.json").write_text("")
     before = finished.kernel_dates()
     del finished.keys["sources"]["links"], before["links.diffusion.npy"]
     assert {"proteins", "read heat", "kernels heat"} <= jobs(finished.run("--", "kernels").stdout)
