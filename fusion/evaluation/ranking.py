@@ -63,7 +63,7 @@ def _areas(truth: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> tuple[
     if not np.isfinite(scores).all():
         raise ValueError("Scores must be finite.")
     truth, scores = np.ascontiguousarray(truth, dtype=bool), np.ascontiguousarray(scores, dtype=np.float64)
-    order, each = np.argsort(-scores), scores.shape[1] // len(weights)
+    order, each = np.argsort(-scores), scores.shape[1] // max(len(weights), 1)
     ranked = np.take_along_axis(scores, order, 1), np.take_along_axis(truth, order, 1), order // each
     weights = np.ascontiguousarray(weights, dtype=np.float32)
     return _sweep(*ranked, weights, each * weights.sum(axis=0, dtype=float))
