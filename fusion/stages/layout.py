@@ -1,5 +1,6 @@
 """Where each result lies. Rules call the same methods with wildcards for names."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,6 +35,10 @@ class Layout:
 
     def method_file(self, task: str, method: str, name: str) -> Path:
         return self.root / "tasks" / task / method / name
+
+    def written_folders(self, tasks: Iterable[str]) -> list[Path]:
+        """Those whose files a run of these tasks replaces."""
+        return [self.kernels, self.work, *(self.task_file(task, "") for task in tasks)]
 
     def log(self, job: str) -> Path:
         return self.root / "logs" / f"{job}.log"

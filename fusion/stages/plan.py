@@ -66,19 +66,10 @@ class Plan:
         kernels = self.kernels[source].values()
         return ["all_pairs"] * any(map(needs_all_pairs, kernels)) + ["embedding"] * bool(embedders(kernels))
 
-    def folds_files(self) -> list[Path]:
-        folds = self.study.evaluation.folds
-        return [folds] if isinstance(folds, Path) else []
-
-    def files(self) -> list[Path]:
-        """All of the user's files."""
-        specs = [*self.study.sources.values(), *self.study.tasks.values()]
-        return [*self.study.index_files(), *(path for spec in specs for path in spec.files()), *self.folds_files()]
-
     def preflight(self, study_path: Path, overrides: dict[str, Any], on_cluster: bool) -> str:
         readers = [self.index(), *map(self.source, self.sources), *map(self.task, self.tasks)]
         arguments = {"results": self.layout.root, "path": study_path, "overrides": overrides, "on_cluster": on_cluster}
-        arguments |= {"read": digest([*readers, *map(_input_digest, self.folds_files())])}
+        arguments |= {"read": digest([*readers, *map(_input_digest, self.study.folds_files())])}
         return self._job("check", "preflight.check", arguments)
 
     def index(self) -> str:
@@ -146,7 +137,7 @@ class Plan:
 
     def folds(self, task: str) -> str:
         arguments = self._task_arguments(task) | {"folds": self.study.evaluation.folds, "sequences": self.sequences}
-        return self._job(f"folds {task}", "folds.assign", arguments, files=self.folds_files())
+        return self._job(f"folds {task}", "folds.assign", arguments, files=self.study.folds_files())
 
     def method(self, task: str, name: str, pieces: Sequence[Path] = ()) -> str:
         arguments = self._method_arguments(task, name)
@@ -196,7 +187,7 @@ class Plan:
             "results": self.layout.root,
             "study": self.study.model_dump(mode="json"),
             "kernels": self._kernel_names(),
-            "checksums": {str(path): _input_digest(path) for path in self.files()},
+            "checksums": {str(path): _input_digest(path) for path in self.study.files()},
         }
         return self._job("report", "report.report", arguments)
 

@@ -53,6 +53,6 @@ def check(results: str, path: str, overrides: dict[str, Any], read: str, on_clus
     keys = study.model_dump(mode="json", exclude={"methods": True, "tasks": {"__all__": {"methods"}}})
     write_json(layout.sizes, {"read": read, "audit": audit, "study": keys})
     # What an earlier run stored will be replaced, not added to.
-    folders = [layout.kernels, layout.work, *(layout.task_file(task, "") for task in study.tasks)]
+    folders = layout.written_folders(study.tasks)
     stored = sum(path.stat().st_size for folder in folders for path in folder.rglob("*") if path.is_file())
     Sizes(study, audit, on_cluster).require(shutil.disk_usage(layout.root).free + stored, obstacle(study))

@@ -28,10 +28,8 @@ RECORD_BEGUN = Path(".snakemake/record-begun")
 
 def refuse_own_results(plan: Plan) -> None:
     """Snakemake deletes a job's outputs before it runs, so an input among them would be lost."""
-    layout = plan.layout
-    tasks = {*plan.tasks, *tasks_run_before(layout)}
-    written = [layout.kernels, layout.work, *(layout.task_file(task, "") for task in tasks)]
-    for path in plan.files():
+    written = plan.layout.written_folders({*plan.tasks, *tasks_run_before(plan.layout)})
+    for path in plan.study.files():
         if any(path.is_relative_to(folder.resolve()) for folder in written):
             raise FusionError(f"{path} is an input, but lies where this run writes. Name a copy kept elsewhere.")
 

@@ -40,6 +40,15 @@ class Study(Inputs):
         """The first makes the task's predictions."""
         return self.tasks[task].methods or self.methods
 
+    def folds_files(self) -> list[Path]:
+        folds = self.evaluation.folds
+        return [folds] if isinstance(folds, Path) else []
+
+    def files(self) -> list[Path]:
+        """All of the user's files."""
+        specs = [*self.sources.values(), *self.tasks.values()]
+        return [*self.index_files(), *(path for spec in specs for path in spec.files()), *self.folds_files()]
+
 
 class _StudyLoader(yaml.SafeLoader):
     """YAML keeps the last of two equal keys, which would drop a source without a word."""

@@ -71,8 +71,7 @@ def reading(files: Iterable[Path]) -> Needs:
 def require_room_to_read(study: Study, on_cluster: bool = False) -> None:
     """Refuse a file by its size, before any is opened."""
     available = memory_at_hand(study.memory_gb, on_cluster)
-    specs = (*study.sources.values(), *study.tasks.values())
-    for path in (*study.index_files(), *(path for spec in specs for path in spec.files())):
+    for path in study.files():
         if (needed := reading([path]).memory_bytes) > available > PROCESS_BYTES:
             raise FusionError(
                 f"{path} has {amount(path.stat().st_size)} and needs about {amount(needed)} of memory to "
