@@ -10,6 +10,7 @@ from typing import Any
 from xopen import xopen
 
 from fusion.errors import FusionError, unknown
+from fusion.kernels.kernel_set import KernelMatrix
 from fusion.kernels.stored import open_kernel
 from fusion.prediction.model import SavedModel
 from fusion.prediction.newcomers import Extension, Newcomers, spec_for
@@ -57,16 +58,13 @@ def predict(
         for name, path in files.items()
     }
     names = Names.load(layout.names)
-    if any(
-        open_kernel(layout.kernels, kernel)[1] != names.ids for name in files for kernel in described[name]["kernels"]
-    ):
+    opened = [(name, *open_kernel(layout.kernels, kernel)) for name in files for kernel in described[name]["kernels"]]
+    if any(kernel_ids != names.ids for _, _, kernel_ids in opened):
         raise FusionError(f"The proteins in {results} have changed since its kernels were built. Run the study again.")
     newcomers, proteins = Newcomers.read(specs, names), Proteins(names.ids, names.symbols)
     with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         extensions = [
-            _extension(layout, kernel, stored[name], newcomers, study, Path(scratch))
-            for name in files
-            for kernel in described[name]["kernels"]
+            _extension(layout, kernel, stored[name], newcomers, study, Path(scratch)) for name, kernel, _ in opened
         ]
         scorers = [
             TaskScorer(model, layout.fits(task) / file_digest(layout.model(task))[:16], newcomers, extensions, proteins)
@@ -117,9 +115,8 @@ def _check_kernels(layout: Layout, model: SavedModel, sources: Iterable[str]) ->
 
 
 def _extension(
-    layout: Layout, name: str, source: Source, newcomers: Newcomers, study: Path | None, scratch: Path
+    layout: Layout, kernel: KernelMatrix, source: Source, newcomers: Newcomers, study: Path | None, scratch: Path
 ) -> Extension:
-    kernel = open_kernel(layout.kernels, name)[0]
     if kernel.low_rank:
         raise FusionError(
             "This run used low-rank factors, which have no meaning for new proteins. Add them to the study's files "
@@ -129,12 +126,14 @@ def _extension(
     if own_functions(settings):
         # A stored file may not name code to run, so the user's own study has to.
         if study is None:
-            raise FusionError(f"Kernel '{name}' runs your own function. Add --study, with the study that names it.")
+            raise FusionError(
+                f"Kernel '{kernel.name}' runs your own function. Add --study, with the study that names it."
+            )
         spec = load_study(study).sources.get(source.name)
-        settings = kernel_specs(source.name, spec).get(name) if spec else None
+        settings = kernel_specs(source.name, spec).get(kernel.name) if spec else None
         sys.path.append(str(study.absolute().parent))
     if settings is None:
-        raise FusionError(f"{study} has no kernel '{name}'. Give the study that these results are from.")
+        raise FusionError(f"{study} has no kernel '{kernel.name}'. Give the study that these results are from.")
     if source.type == "network":
         return newcomers.rebuild(scratch, kernel, source, settings)
     return newcomers.extend(layout.kernels, kernel, source, settings)
