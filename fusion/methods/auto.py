@@ -122,14 +122,13 @@ class Auto(KernelClassifier):
         fused += INTERCEPT_VARIANCE
         targets = standardized(labels)
         ridge = InvertedRidge(fused, PENALTY, targets)
-        intercept = INTERCEPT_VARIANCE * ridge.coefficients.sum(axis=0)
         evidence = Evidence(labels, ridge.coefficients, self._diagonals[:, self.rows_], leading)
         views, bands = self._views(self.rows_, self.rows_, evidence)[0], _enough(whole_groups(groups), labels)
 
         def sample(job: tuple[slice, np.random.Generator]) -> Pairs:
             band, random = job
             left_out, parts = ridge.leave_out(band, groups), evidence.parts(views(band))
-            scores = [evidence.in_label_units(targets[band] - left_out.residuals - intercept)]
+            scores = [evidence.in_label_units(targets[band] - left_out.residuals - evidence.intercept)]
             scores += [
                 evidence.scores(part) - evidence.in_label_units(ridge.own_influence(left_out, part.block))
                 for part in parts[1:]

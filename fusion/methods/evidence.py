@@ -86,9 +86,14 @@ class Evidence:
         return frequencies(self.labels)
 
     @cached_property
+    def intercept(self) -> np.ndarray:
+        """In the units of ridge's targets."""
+        return INTERCEPT_VARIANCE * self.coefficients.sum(axis=0)
+
+    @cached_property
     def baseline(self) -> np.ndarray:
         """Each term's estimate for a protein that resembles no other."""
-        return self.frequency + self.in_label_units(INTERCEPT_VARIANCE * self.coefficients.sum(axis=0))
+        return self.frequency + self.in_label_units(self.intercept)
 
     @cached_property
     def _members(self) -> tuple[np.ndarray, np.ndarray]:
